@@ -1,0 +1,9 @@
+from . import datasets as datasets
+from . import eedn as eedn
+from . import plot as plot
+from . import studies as studies
+from . import temporal as temporal
+from . import truenorth as truenorth
+from . import widgets as widgets
+from .datasets.dataset import Dataset as Dataset
+from .errors import InputError as InputError

@@ -1,0 +1,5 @@
+"""Matplotlib figures for papers. They draw results and never compute them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+"""Where the project's notebooks, dashboards and data are, in a wheel or in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+DATA = ROOT / "data"
+DASHBOARDS = ROOT / "dashboards"
+NOTEBOOKS = ROOT / "notebooks"

@@ -1,0 +1,189 @@
+"""Explicit vectors for Numba kernels: 16 lanes that LLVM maps to AVX-512, AVX2 or NEON.
+
+Inside a kernel, ``load`` and ``splat`` make vectors; ``+ - * / & | ^ << >>`` and comparisons work lane by
+lane, with a scalar on either side taking the vector's type. Nothing checks bounds.
+
+Numba's cache does not notice edits to this file: delete ``lib/**/*.nb?`` after changing it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    """``value`` if it is a vector already, else the scalar in every lane."""
+    if isinstance(given, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    first = builder.insert_element(
+        empty, context.cast(builder, value, given, vector.dtype), ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = signature.args[0]
+    data = context.make_array(array)(context, builder, args[0]).data
+    offset = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(
+        builder.gep(data, [offset]), context.get_value_type(Vector(array.dtype)).as_pointer()
+    )
+
+
+def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    """Call the LLVM intrinsic ``name``."""
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+@intrinsic
+def load(typer: Any, array: Any, offset: Any) -> Any:
+    """The 16 elements from flat ``offset`` of a contiguous array."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=1)
+
+    return (Vector(array.dtype)(array, offset), build) if array.layout == "C" else None
+
+
+@intrinsic
+def store(typer: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write 16 elements from flat ``offset`` of a contiguous array."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=1)
+
+    fits = array.layout == "C" and array.dtype == vector.dtype
+    return (types.void(array, offset, vector), build) if fits else None
+
+
+@intrinsic
+def splat(typer: Any, scalar: Any) -> Any:
+    """A scalar in every lane."""
+    vector = Vector(types.unliteral(scalar))
+    return vector(scalar), lambda context, builder, _, args: _spread(
+        context, builder, args[0], scalar, vector
+    )
+
+
+@intrinsic
+def fma(typer: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` on float lanes, fused where the processor can."""
+    vector = next(given for given in (a, b, c) if isinstance(given, Vector))
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = [_spread(context, builder, *pair, vector) for pair in zip(args, signature.args, strict=True)]
+        return call_llvm(builder, f"llvm.fmuladd.v{LANES}f{vector.dtype.bitwidth}", lanes[0].type, *lanes)
+
+    return vector(a, b, c), build
+
+
+@intrinsic
+def where(typer: Any, mask: Any, a: Any, b: Any) -> Any:
+    """``a`` in the lanes where ``mask`` holds, else ``b``. At least one of the two is a vector."""
+    vector = a if isinstance(a, Vector) else b
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(
+            args[0],
+            _spread(context, builder, args[1], a, vector),
+            _spread(context, builder, args[2], b, vector),
+        )
+
+    return vector(mask, a, b), build
+
+
+@intrinsic
+def bits(typer: Any, mask: Any) -> Any:
+    """A comparison's lanes as an integer, with lane 0 in the lowest bit."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(mask), build
+
+
+def _operator(function: Callable[..., Any], on_floats: str | None, on_integers: str | None) -> None:
+    """Give vectors an operator: an LLVM instruction for each kind of lane, or a comparison's sign."""
+
+    @intrinsic
+    def apply(typer: Any, a: Any, b: Any) -> Any:
+        vector = a if isinstance(a, Vector) else b
+        floats = isinstance(vector.dtype, types.Float)
+        name = on_floats if floats else on_integers
+        if name is None:
+            return None
+        compares = not name[0].isalpha()
+
+        def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            lanes = (
+                _spread(context, builder, args[0], a, vector),
+                _spread(context, builder, args[1], b, vector),
+            )
+            if not compares:
+                return getattr(builder, name)(*lanes)
+            if floats:
+                return builder.fcmp_ordered(name, *lanes)
+            return (builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned)(name, *lanes)
+
+        return (Vector(types.boolean) if compares else vector)(a, b), build
+
+    def resolve(a, b):  # type: ignore[no-untyped-def]  # Numba wants the lambda's very signature.
+        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) or isinstance(b, Vector) else None
+
+    overload(function)(resolve)
+    if in_place := getattr(operator, "i" + function.__name__.rstrip("_"), None):
+        overload(in_place)(resolve)
+
+
+_operator(operator.add, "fadd", "add")
+_operator(operator.sub, "fsub", "sub")
+_operator(operator.mul, "fmul", "mul")
+_operator(operator.truediv, "fdiv", None)
+_operator(operator.and_, None, "and_")
+_operator(operator.or_, None, "or_")
+_operator(operator.xor, None, "xor")
+_operator(operator.lshift, None, "shl")
+_operator(operator.rshift, None, "lshr")
+_operator(operator.lt, "<", "<")
+_operator(operator.le, "<=", "<=")
+_operator(operator.gt, ">", ">")
+_operator(operator.ge, ">=", ">=")
+_operator(operator.eq, "==", "==")
+
+
+def _extreme(sign: str) -> Any:
+    @intrinsic
+    def extreme(typer: Any, a: Any, b: Any) -> Any:
+        """The float lanes of ``a`` where they beat ``b``, else ``b``: a NaN in ``a`` gives ``b``."""
+
+        def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            other = _spread(context, builder, args[1], b, a)
+            return builder.select(builder.fcmp_ordered(sign, args[0], other), args[0], other)
+
+        return a(a, b), build
+
+    return extreme
+
+
+minimum, maximum = _extreme("<"), _extreme(">")
