@@ -1,0 +1,9 @@
+from .architecture import check as check
+from .architecture import fitting_groups as fitting_groups
+from .network import Network as Network
+from .network import TernaryLayer as TernaryLayer
+from .network import Transduction as Transduction
+from .presets import preset as preset
+from .settings import PRESETS as PRESETS
+from .settings import Layer as Layer
+from .settings import Training as Training
