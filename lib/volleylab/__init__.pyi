@@ -7,3 +7,5 @@ from . import truenorth as truenorth
 from . import widgets as widgets
 from .datasets.dataset import Dataset as Dataset
 from .errors import InputError as InputError
+from .storage import load as load
+from .storage import save as save

@@ -1,0 +1,10 @@
+from . import limits as limits
+from .classifier import Classifier as Classifier
+from .classifier import measure as measure
+from .dataset import Dataset as Dataset
+from .loading import load as load
+from .named import NAMES as NAMES
+from .named import default as default
+from .named import download as download
+from .named import on_disk as on_disk
+from .schema import Schema as Schema
