@@ -9,3 +9,9 @@ from .datasets.dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .storage import load as load
 from .storage import save as save
+from .studies.field import FieldStudy as FieldStudy
+from .temporal.analyzer import analyze as analyze
+from .temporal.column import Column as Column
+from .temporal.settings import WTA as WTA
+from .temporal.settings import Neuron as Neuron
+from .temporal.volleys import Volleys as Volleys

@@ -39,7 +39,7 @@ class Param:
         return f"{noun} from {self.low:,.10g} to {self.high:,.10g} {self.unit}".rstrip()
 
     def check(self, name: str, value: Any) -> Any:
-        """Return ``value`` as a plain Python value, or refuse it. None stands only where it is the default."""
+        """Return ``value`` as a plain Python value, or refuse it. None passes if it is the default."""
         if value is None and self.default is None:
             return None
         if self.choices:

@@ -187,3 +187,16 @@ def _extreme(sign: str) -> Any:
 
 
 minimum, maximum = _extreme("<"), _extreme(">")
+
+
+@intrinsic
+def least(typer: Any, vector: Any) -> Any:
+    """The smallest of float32 lanes, none of which may be NaN."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        smallest = call_llvm(builder, f"llvm.vector.reduce.fmin.v{LANES}f32", ir.FloatType(), args[0])
+        smallest.fastmath.add("nnan")
+        smallest.fastmath.add("nsz")
+        return smallest
+
+    return types.float32(vector), build

@@ -1,0 +1,15 @@
+from .analyzer import Measures as Measures
+from .analyzer import Table as Table
+from .analyzer import analyze as analyze
+from .coding import encode as encode
+from .coding import line_values as line_values
+from .column import Column as Column
+from .column import weight_function as weight_function
+from .settings import WTA as WTA
+from .settings import Coding as Coding
+from .settings import Excite as Excite
+from .settings import Neuron as Neuron
+from .settings import Pool as Pool
+from .settings import Training as Training
+from .volleys import Volleys as Volleys
+from .volleys import merge as merge

@@ -1,0 +1,138 @@
+"""The temporal model's parameters, and the units that networks are composed of. Times are in ms."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..params import Settings, param
+
+if TYPE_CHECKING:
+    from .volleys import Volleys
+
+THRESHOLD_PER_SPIKE = 2.125  # The slides' 34, over the 16 spikes of a 4x4 field.
+
+
+@dataclass(frozen=True)
+class Neuron(Settings):
+    """Smith's excitatory neuron. The defaults are the slides' values for a 4x4 field."""
+
+    t_rise: float = param(
+        9.2, "time for a weight of 1 to reach its peak", low=0.001, high=1e4, unit="ms",
+        label="Trise", slider=(3.1, 30, 0.1),
+    )  # fmt: skip
+    t_fall: float = param(
+        40.0, "time from a peak back to zero", low=0.001, high=1e4, unit="ms",
+        label="Tfall", slider=(1, 80, 0.5),
+    )  # fmt: skip
+    threshold: float = param(
+        34.0, "potential at which the neuron fires", low=0.001, high=1e9,
+        label="Threshold", slider=(1, 120, 0.5),
+    )  # fmt: skip
+    t_max: float = param(
+        24.0, "time of a spike of value 0", low=0.001, high=1e4, unit="ms", label="Tmax", slider=(4, 48, 1)
+    )
+    w_max: float = param(8.0, "largest value and weight", low=1, high=1e3, label="Wmax", slider=(4, 16, 1))
+    pivot: float = param(
+        4.0, "weight whose height the slope leaves alone", low=0, high=1e3, label="Pivot", slider=(0, 8, 0.1)
+    )
+    slope: float = param(
+        0.69, "height gained per unit of weight", low=0, high=100, label="Slope", slider=(0, 2, 0.01)
+    )
+    dilate: float = param(
+        0.82, "output latency over crossing time", low=0.001, high=100, label="Dilate", slider=(0.1, 2, 0.01)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.t_rise <= self.gamma:
+            raise InputError(
+                f"t_rise is {self.t_rise:g}, but must exceed gamma = t_max / w_max = {self.gamma:g} ms, "
+                "or small weights would peak before they start."
+            )
+
+    @property
+    def gamma(self) -> float:
+        """Milliseconds per unit of value."""
+        return self.t_max / self.w_max
+
+
+@dataclass(frozen=True)
+class WTA(Settings):
+    """t-k-WTA: spikes later than ``window`` after the first go, and all go if more than ``k`` remain."""
+
+    window: float = param(
+        0.04, "spikes this soon after the first survive", low=0, high=1e6, unit="ms",
+        label="tWTA", slider=(0, 1, 0.005),
+    )  # fmt: skip
+    k: int | None = param(None, "most spikes that may survive; none for no limit", kind=int, low=1, high=1e9)
+
+    def __call__(self, volleys: "Volleys") -> "Volleys":
+        return volleys.inhibit(self)
+
+
+@dataclass(frozen=True)
+class Coding(Settings):
+    """How a byte becomes spikes."""
+
+    coding: str = param(
+        "onoff", "onoff: a bright and a dark line; direct: one line; graded: both lines of a pair always spike",
+        choices=("onoff", "direct", "graded"), label="Coding",
+    )  # fmt: skip
+    cuts: int = param(1, "pairs of lines, each split at a grey level of its own", low=1, high=16)
+
+
+@dataclass(frozen=True)
+class Mean(Settings):
+    """How a weight is averaged."""
+
+    silent: str = param(
+        "zero", "whether a silent line counts as zero or is skipped", choices=("zero", "skip"),
+        label="Silent lines",
+    )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Grid(Settings):
+    """Square receptive fields at regular steps."""
+
+    size: int = param(4, "side of a field", low=1, high=4096, unit="pixels", label="Field size")
+    stride: int = param(2, "step between fields", low=1, high=4096, unit="pixels", label="Stride")
+
+
+@dataclass(frozen=True)
+class Pool(Grid):
+    """A merge unit that passes each line's first spike within a field."""
+
+
+@dataclass(frozen=True)
+class Excite(Mean):
+    """A layer of excitatory columns, before training. Each merges the volleys in its field.
+
+    ``corners`` places irregular fields by their one-based top-left (row, column), as the slides name them.
+    """
+
+    rule: str = param(
+        "mean", "the class mean, the unsupervised winner's mean, or reward (last layer only)",
+        choices=("mean", "winner", "reward"),
+    )  # fmt: skip
+    size: int | None = param(None, "side of a field; none for the whole input", kind=int, low=1, high=4096)
+    stride: int = param(1, "step between fields", low=1, high=4096)
+    neurons: int = param(1, "neurons in a column (winner rule), or for each class", low=1, high=4096)
+    shared: bool = param(False, "one column serves every field")
+    gain: float = param(1.0, "factor on mean weights, which sparse inputs make small", low=0.01, high=100)
+    reach: float | None = param(
+        0.35, "threshold as a share of a typical winner's summed heights; 0 keeps the neuron's own",
+        low=0, high=10,
+    )  # fmt: skip
+    neuron: Neuron = field(default_factory=Neuron)
+    corners: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Training(Settings):
+    """How the reward rule trains the last column."""
+
+    epochs: int = param(3, "passes of the reward rule over the training set", low=1, high=10_000)
+    rate: float = param(0.02, "first weight step, which falls to zero", low=1e-6, high=10)
+    margin: float = param(0.01, "lead wanted over the best rival, as a share of the latency", low=0, high=10)
+    distortion: float = param(0.0, "strength of random shifts, turns and stretches", low=0, high=3)
