@@ -10,10 +10,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 LANES = 16
 
@@ -172,21 +173,28 @@ _operator(operator.ge, ">=", ">=")
 _operator(operator.eq, "==", "==")
 
 
-def _extreme(sign: str) -> Any:
+def _without_nan(call: Any) -> Any:
+    """Promise LLVM that no lane is NaN, which makes a minimum or maximum one instruction."""
+    call.fastmath.add("nnan")
+    call.fastmath.add("nsz")
+    return call
+
+
+def _extreme(name: str) -> Any:
     @intrinsic
     def extreme(typer: Any, a: Any, b: Any) -> Any:
-        """The float lanes of ``a`` where they beat ``b``, else ``b``: a NaN in ``a`` gives ``b``."""
+        """Lane by lane, on floats. A lane with a NaN in it is undefined."""
 
         def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            other = _spread(context, builder, args[1], b, a)
-            return builder.select(builder.fcmp_ordered(sign, args[0], other), args[0], other)
+            lanes = args[0], _spread(context, builder, args[1], b, a)
+            return _without_nan(call_llvm(builder, f"llvm.{name}.v{LANES}f{a.dtype.bitwidth}", args[0].type, *lanes))
 
         return a(a, b), build
 
     return extreme
 
 
-minimum, maximum = _extreme("<"), _extreme(">")
+minimum, maximum = _extreme("minnum"), _extreme("maxnum")
 
 
 @intrinsic
@@ -194,9 +202,77 @@ def least(typer: Any, vector: Any) -> Any:
     """The smallest of float32 lanes, none of which may be NaN."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        smallest = call_llvm(builder, f"llvm.vector.reduce.fmin.v{LANES}f32", ir.FloatType(), args[0])
-        smallest.fastmath.add("nnan")
-        smallest.fastmath.add("nsz")
-        return smallest
+        return _without_nan(call_llvm(builder, f"llvm.vector.reduce.fmin.v{LANES}f32", ir.FloatType(), args[0]))
 
     return types.float32(vector), build
+
+
+@intrinsic
+def load_some(typer: Any, array: Any, offset: Any, count: Any, fill: Any) -> Any:
+    """Like ``load``, but only the first ``count`` elements are read; the other lanes hold ``fill``."""
+    vector = Vector(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = ir.Constant(ir.VectorType(ir.IntType(32), LANES), list(range(LANES)))
+        mask = builder.icmp_signed("<", lanes, _spread(context, builder, args[2], count, Vector(types.int32)))
+        rest = _spread(context, builder, args[3], fill, vector)
+        name = f"llvm.masked.load.v{LANES}{array.dtype.name[0]}{array.dtype.bitwidth}.p0"
+        return call_llvm(builder, name, rest.type, _address(context, builder, signature, args), ir.IntType(32)(1), mask, rest)
+
+    return (vector(array, offset, count, fill), build) if array.layout == "C" else None
+
+
+@intrinsic
+def convert(typer: Any, vector: Any, dtype: Any) -> Any:
+    """Unsigned or float lanes as lanes of a float type that is at least as wide, such as ``np.float32``."""
+    result = Vector(dtype.dtype)
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        widen = builder.fpext if isinstance(vector.dtype, types.Float) else builder.uitofp
+        return widen(args[0], context.get_value_type(result))
+
+    return result(vector, dtype), build
+
+
+def shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+    """The chosen ``lanes`` of the LLVM vectors ``a`` and ``b``, laid end to end."""
+    picks = list(lanes)
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks))
+
+
+@intrinsic
+def total(typer: Any, vector: Any) -> Any:
+    """The sum of float lanes, in an order that is the same on every processor."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        lanes = args[0]
+        while half := lanes.type.count // 2:
+            lanes = builder.fadd(*(shuffle(builder, lanes, lanes, range(i, i + half)) for i in (0, half)))
+        return builder.extract_element(lanes, ir.IntType(32)(0))
+
+    return vector.dtype(vector), build
+
+
+@intrinsic
+def transpose(typer: Any, array: Any, offset: Any, pitch: Any) -> Any:
+    """As a tuple of vectors, the columns of the 16x16 block at ``offset`` whose rows are ``pitch`` apart."""
+    result = types.UniTuple(Vector(array.dtype), LANES)
+    half = LANES // 2
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts = (builder.add(args[1], builder.mul(args[2], args[2].type(i))) for i in range(LANES))
+        rows = [builder.load(_address(context, builder, signature, (args[0], at)), align=1) for at in starts]
+        zips = [[start + i // 2 + i % 2 * LANES for i in range(LANES)] for start in (0, half)]
+        for _ in range(half.bit_length()):
+            rows = [shuffle(builder, rows[i], rows[i + half], lanes) for i in range(half) for lanes in zips]
+        return context.make_tuple(builder, result, rows)
+
+    return result(array, types.intp, types.intp), build
+
+
+@register_jitable
+def aligned(count: int, dtype: Any) -> Any:
+    """A flat array of zeros on a 64-byte boundary, where no vector straddles two cache lines."""
+    room = np.zeros(count + 64, dtype)
+    skip = (64 - np.int64(room.ctypes.data) % 64) // room.itemsize
+    return room[skip : skip + count]

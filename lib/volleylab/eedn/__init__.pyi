@@ -3,7 +3,14 @@ from .architecture import fitting_groups as fitting_groups
 from .network import Network as Network
 from .network import TernaryLayer as TernaryLayer
 from .network import Transduction as Transduction
+from .parameters import Parameters as Parameters
+from .parameters import input_shape as input_shape
 from .presets import preset as preset
 from .settings import PRESETS as PRESETS
 from .settings import Layer as Layer
 from .settings import Training as Training
+from .training import Checkpoint as Checkpoint
+from .training import Run as Run
+from .training import Step as Step
+from .training import fit as fit
+from .training import train as train

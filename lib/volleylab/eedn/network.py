@@ -1,108 +1,227 @@
-"""The deployed network: a real-valued transduction, then integers only."""
+"""The deployed network: a transduction off chip, then integers only.
 
+A chip layer's feature spikes where ``convolve(x[permutation], weights) + leak >= 1``. Each spike of the last
+layer is a vote for its feature's class, and the class with most votes wins; a tie goes to the first.
+"""
+
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from ..datasets.dataset import Dataset, Schema
-from .architecture import Shape, as_layers, check
+from .. import parallel
+from ..datasets import Classifier, Dataset, Schema
+from ..errors import InputError
+from . import forward
+from .architecture import Shape, as_layers, check, layer_name
+from .filters import Filters
+from .parameters import LARGE, check_array, check_stack, check_ternary, initialise, input_shape, weight_shape
+from .planes import WORD, Grid, pack
 from .presets import preset
 from .settings import Layer
+
+MAX_LEAK = 255
 
 
 @dataclass(frozen=True, eq=False)
 class Transduction:
+    """A feature spikes where ``convolve(pixel bytes, weights) + bias >= 0``.
+
+    weights: float32 (features, channels, kernel, kernel). biases: float32 (features,).
+    """
+
     layer: Layer
     weights: np.ndarray
     biases: np.ndarray
 
+    @cached_property
+    def filters(self) -> Filters:
+        return Filters(self.layer, self.weights)
+
+    @cached_property
+    def needs(self) -> np.ndarray:
+        return -self.biases
+
+    def check(self, index: int, inputs: int) -> None:
+        name, shape = layer_name(index, self.layer), weight_shape(self.layer, inputs)
+        check_array(f"{name}: the weights", self.weights, "float32", shape, -LARGE, LARGE)
+        check_array(f"{name}: the biases", self.biases, "float32", shape[:1], -LARGE, LARGE)
+
 
 @dataclass(frozen=True, eq=False)
 class TernaryLayer:
+    """A layer on the chip. Input c of group g is feature ``permutation[g * inputs / groups + c]``.
+
+    permutation: int32 (inputs,). weights: int8 (features, inputs / groups, kernel, kernel).
+    leaks: int16 (features,).
+    """
+
     layer: Layer
     permutation: np.ndarray
     weights: np.ndarray
     leaks: np.ndarray
 
+    @cached_property
+    def filters(self) -> Filters:
+        return Filters(self.layer, self.weights, self.permutation)
 
-def _convolve(x: np.ndarray, layer: Layer, weights: np.ndarray) -> np.ndarray:
-    p, k, g = layer.padding, layer.kernel, layer.groups
-    x = np.pad(x.astype(np.float32), ((0, 0), (p, p), (p, p), (0, 0)))
-    v = np.lib.stride_tricks.sliding_window_view(x, (k, k), (1, 2))[:, :: layer.stride, :: layer.stride]
-    rows = v.reshape(-1, g, weights[0].size).transpose(1, 0, 2)
-    s = rows @ weights.reshape(g, -1, weights[0].size).transpose(0, 2, 1).astype(np.float32)
-    return s.transpose(1, 0, 2).reshape(*v.shape[:3], -1)
+    @cached_property
+    def needs(self) -> np.ndarray:
+        return np.clip(1 - self.leaks + self.filters.offsets, 0, 255).astype(np.float32)
+
+    def check(self, index: int, inputs: int) -> None:
+        name = layer_name(index, self.layer)
+        check_ternary(name, self.layer, inputs, self.permutation, self.weights)
+        check_array(f"{name}: the leaks", self.leaks, "int16", (self.layer.features,), -MAX_LEAK, MAX_LEAK)
+
+
+def propagate(
+    parts: Sequence[Transduction | TernaryLayer], pixels: np.ndarray
+) -> list[tuple[Grid, np.ndarray]]:
+    """The planes of ``pixels`` (N, H, W, C), and then each layer's."""
+    found = [pack(pixels)]
+    for part in parts:
+        grid, inputs = found[-1]
+        found.append((grid.after(part.layer), part.filters.spikes(grid, inputs, part.needs)))
+    return found
+
+
+def chunk_size(shapes: Sequence[Shape]) -> int:
+    """Images that one thread takes at a time: enough to fill the vectors, few enough to stay in its cache."""
+    return WORD * min(max((1 << 20) // sum(map(math.prod, shapes)), 1), 16)
+
+
+def count_votes(grid: Grid, spikes: np.ndarray, feature_classes: np.ndarray, classes: int) -> np.ndarray:
+    """The last layer's spike planes as votes (images, classes)."""
+    votes = np.zeros((classes, grid.blocks * WORD), np.int32)
+    forward.tally(spikes, grid.locations, np.array(feature_classes), votes)
+    return votes.T
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Network(Classifier):
+    """feature_classes: int32, the class index of each last-layer feature, or -1 if it casts no vote."""
+
     schema: Schema
     transduction: Transduction
     layers: tuple[TernaryLayer, ...]
     feature_classes: np.ndarray
 
+    def __post_init__(self) -> None:
+        ternary = isinstance(self.layers, tuple) and all(isinstance(one, TernaryLayer) for one in self.layers)
+        if not ternary or not isinstance(self.transduction, Transduction):
+            raise InputError("A network must have a Transduction, then a tuple of TernaryLayers.")
+        check_stack(self.schema, self._parts, self.feature_classes)
+
+    def __repr__(self) -> str:
+        layers = " ".join(map(str, self.architecture))
+        return f"<Eedn network for {self.schema.layout}, {len(self.schema.classes)} classes: {layers}>"
+
     @classmethod
-    def random(cls, layers: Any = "quick", shape: Any = None, classes: int = 10, seed: int = 0) -> "Network":
+    def random(cls, layers: Any = "quick", shape: Any = None, classes: int = 10, seed: int = 0) -> Self:
+        """An untrained network of a preset or a list of layers, for images of ``shape`` (H, W, C)."""
         if isinstance(layers, str):
             layers, _, shape = preset(layers, shape, classes)
-        stack, shape = as_layers(layers), tuple(shape or (28, 28, 1))
-        check(stack, shape, classes)
-        rng = np.random.default_rng(seed)
-        k = stack[0].kernel
-        real = rng.uniform(-1, 1, (stack[0].features, shape[2], k, k)).astype(np.float32)
-        ternary = []
-        for before, layer in zip(stack, stack[1:], strict=False):
-            size = (layer.features, before.features // layer.groups, layer.kernel, layer.kernel)
-            weights = rng.uniform(-1, 1, size).round().astype(np.int8)
-            leaks = (1 - weights.sum((1, 2, 3)) // 2).astype(np.int16)
-            ternary.append(
-                TernaryLayer(layer, rng.permutation(before.features).astype(np.int32), weights, leaks)
+        return cls.untrained(layers, Schema(tuple(shape or (28, 28, 1)), tuple(range(classes))), seed)
+
+    @classmethod
+    def untrained(cls, layers: Any, schema: Schema, seed: int = 0) -> Self:
+        """The weights that training starts from, with leaks at which about half of the neurons spike."""
+        (first, *rest), feature_classes = initialise(as_layers(layers), schema, seed)
+        chip = tuple(
+            TernaryLayer(
+                p.layer, p.permutation, p.ternary, (1 - p.ternary.sum((1, 2, 3)) // 2).astype(np.int16)
             )
-        features = stack[-1].features
-        owners = np.where(
-            np.arange(features) < features - features % classes, np.arange(features) % classes, -1
+            for p in rest
+            if p.ternary is not None and p.permutation is not None
         )
-        return cls(
-            Schema(shape, tuple(range(classes))),
-            Transduction(stack[0], real, -64 * real.sum((1, 2, 3))),
-            tuple(ternary),
-            rng.permutation(owners).astype(np.int32),
-        )
+        transduction = Transduction(first.layer, first.hidden, -64 * first.hidden.sum((1, 2, 3)))
+        return cls(schema, transduction, chip, feature_classes)
+
+    @property
+    def _parts(self) -> tuple[Transduction | TernaryLayer, ...]:
+        return (self.transduction, *self.layers)
 
     @property
     def architecture(self) -> tuple[Layer, ...]:
-        return (self.transduction.layer, *(layer.layer for layer in self.layers))
+        return tuple(part.layer for part in self._parts)
 
     @property
+    def input_shape(self) -> Shape:
+        return input_shape(self.schema)
+
+    @cached_property
     def shapes(self) -> tuple[Shape, ...]:
-        return check(self.architecture, self.schema.shape)
+        """Each layer's output (H, W, features), the transduction's first."""
+        return check(self.architecture, self.input_shape)
 
     def transduce(self, data: Any) -> np.ndarray:
-        first = self.transduction
-        return (_convolve(self.schema.pixels(data), first.layer, first.weights) + first.biases >= 0).view(
-            np.uint8
-        )
+        """The spikes that enter the chip, as bytes (N, H, W, features)."""
+        return self._spikes(data, 1)[0]
 
     def spikes(self, data: Any) -> list[np.ndarray]:
-        found = [self.transduce(data)]
-        for layer in self.layers:
-            sums = _convolve(found[-1][..., layer.permutation], layer.layer, layer.weights)
-            found.append((sums + layer.leaks >= 1).view(np.uint8))
-        return found
+        """Each layer's spikes as bytes (N, H, W, features), the transduction's first."""
+        return self._spikes(data, len(self.shapes))
 
     def votes(self, data: Any) -> np.ndarray:
-        pixels = self.schema.pixels(data)
-        counts = [
-            self.spikes(pixels[i : i + 100])[-1].sum((1, 2), np.int32) for i in range(0, len(pixels), 100)
-        ]
-        return np.concatenate(counts) @ (self.feature_classes[:, None] == np.arange(len(self.schema.classes)))
+        """The spikes of each class's output features, (N, classes)."""
+        return self._poll(self._pixels(data), lambda votes: votes)
 
     def classify(self, data: Any) -> np.ndarray:
-        return self.votes(data).argmax(1)
+        return self.classify_pixels(self._pixels(data))
 
-    def predict(self, data: Any) -> np.ndarray:
-        return np.asarray(self.schema.classes)[self.classify(data)]
+    def classify_pixels(self, pixels: np.ndarray) -> np.ndarray:
+        """``classify`` for what ``schema.pixels`` has already scaled."""
+        return self._poll(pixels.reshape(len(pixels), *self.input_shape), lambda votes: votes.argmax(1))
 
-    def score(self, data: Dataset) -> float:
-        return float(np.mean(self.classify(data) == self.schema.targets(data)))
+    def faults(self, data: Any) -> list[str]:
+        """Sentences on what in this network would hold it near chance on ``data``."""
+        pixels = self._pixels(data[:1000] if isinstance(data, Dataset) else data)[:1000]
+        sample = pixels[:: len(pixels) // chunk_size(self.shapes) + 1]
+        faults = []
+        for index, (grid, planes) in enumerate(propagate(self._parts, sample)[1:]):
+            spikes = grid.unpack(planes, len(sample))
+            silent, saturated = np.mean(~spikes.any((0, 1, 2))), np.mean(spikes.all((0, 1, 2)))
+            name = layer_name(index, self.architecture[index])
+            if silent + saturated > 0.5:
+                faults.append(
+                    f"{name}: {silent:.0%} of the features are silent and {saturated:.0%} are saturated. "
+                    "Try a lower rate or less sparsity, and check that the examples differ."
+                )
+                break
+            if len(sample) > 1 and (spikes == spikes[0]).all():
+                faults.append(f"{name} gives the same spikes for every example. Check that they differ.")
+                break
+        best = np.sort(self._poll(pixels, lambda votes: votes), axis=1)[:, -2:]
+        if (ties := np.mean(best[:, 0] == best[:, -1])) > 0.25:
+            faults.append(f"The votes tie on {ties:.0%} of the examples. Give the last layer more features.")
+        return faults
+
+    def _pixels(self, data: Any) -> np.ndarray:
+        return self.schema.pixels(data).reshape(-1, *self.input_shape)
+
+    def _poll(self, pixels: np.ndarray, keep: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        classes = len(self.schema.classes)
+
+        def work(chunk: slice) -> np.ndarray:
+            grid, spikes = propagate(self._parts, pixels[chunk])[-1]
+            return keep(count_votes(grid, spikes, self.feature_classes, classes)[: chunk.stop - chunk.start])
+
+        found = parallel.each(work, parallel.chunks(len(pixels), chunk_size(self.shapes)))
+        return np.concatenate(found or [keep(np.zeros((0, classes), np.int32))])
+
+    def _spikes(self, data: Any, depth: int) -> list[np.ndarray]:
+        pixels = self._pixels(data)
+        found = [np.empty((len(pixels), *shape), np.uint8) for shape in self.shapes[:depth]]
+
+        def work(chunk: slice) -> None:
+            for out, (grid, spikes) in zip(
+                found, propagate(self._parts[:depth], pixels[chunk])[1:], strict=True
+            ):
+                out[chunk] = grid.unpack(spikes, chunk.stop - chunk.start)
+
+        parallel.each(work, parallel.chunks(len(pixels), min(chunk_size(self.shapes), 3 * WORD)))
+        return found

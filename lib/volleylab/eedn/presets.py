@@ -26,7 +26,7 @@ class Preset(NamedTuple):
     shape: tuple[int, int, int]
 
 
-def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10) -> Preset:
+def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, images: int = 60_000) -> Preset:
     """A preset for images of ``shape`` (H, W, C); by default, for the shape that it was designed on."""
     if name not in PRESETS:
         raise InputError(f"preset is {name!r}, but must be one of {', '.join(PRESETS)}.")

@@ -1,0 +1,54 @@
+"""A layer's weights, made ready for the forward kernels. Training, freezing and prediction all use these."""
+
+from typing import Any
+
+import numpy as np
+
+from ..simd import aligned
+from . import forward
+from .planes import WORD, Grid, Terms, sources
+from .settings import Layer
+
+NO_NEEDS = np.empty(0, np.float32)
+
+
+class Filters:
+    """Real filters on pixel planes if there is no permutation, else ternary filters on spike planes.
+
+    A feature's *level* is its response plus its offset, which for ternary filters makes it a count.
+    """
+
+    def __init__(self, layer: Layer, weights: np.ndarray, permutation: np.ndarray | None = None) -> None:
+        self.layer = layer
+        self.real = permutation is None
+        self.dtype = np.float32 if self.real else np.uint8
+        self.weights = np.require(weights, requirements="CW").reshape(layer.features, -1)
+        if permutation is not None:
+            self.channels = np.array(permutation).reshape(layer.groups, -1)
+            self.blocks = self.weights.reshape(layer.groups, -1, self.weights.shape[1])
+            self.terms = Terms.of(self.blocks)
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return np.zeros(len(self.weights)) if self.real else (self.weights < 0).sum(1)
+
+    def room(self, grid: Grid) -> np.ndarray:
+        """Planes to hold this layer's levels, for inputs on ``grid``."""
+        features = self.layer.features
+        return aligned(features * grid.after(self.layer).pitch * WORD, self.dtype).reshape(features, -1)
+
+    def levels(self, first: int, last: int, grid: Grid, inputs: np.ndarray, out: np.ndarray) -> None:
+        self._apply(first, last, grid, inputs, NO_NEEDS, out)
+
+    def spikes(self, grid: Grid, inputs: np.ndarray, needs: np.ndarray) -> np.ndarray:
+        """Planes with a spike wherever a feature's level reaches its need."""
+        out = grid.after(self.layer).silence(self.layer.features)
+        self._apply(0, len(out), grid, inputs, needs, out.view(self.dtype))
+        return out
+
+    def _apply(self, first: int, last: int, grid: Grid, inputs: Any, needs: Any, out: Any) -> None:
+        table = sources(self.layer, grid)
+        if self.real:
+            forward.transduce(first, last, inputs, table, self.weights, needs, out)
+        else:
+            forward.respond(first, last, inputs, self.channels, table, *self.terms, needs, out)

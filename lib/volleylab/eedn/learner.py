@@ -1,0 +1,178 @@
+"""One iteration of Eedn training (Algorithm 2).
+
+    s = sum(x * w)                          response
+    r = (s - mean) / (std + 1e-4) + b       normalisation over the batch and the locations
+    y = 1 if r >= 0 else 0                  neuron, with dy/dr taken as max(0, 1 - |r|)
+
+Threads share out features and never add to the same number, so their count cannot change a result.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import parallel
+from ..simd import LANES, aligned
+from . import backward, forward
+from .architecture import Shape
+from .network import count_votes
+from .parameters import Parameters
+from .planes import Grid, Terms, blocks_for, live_images, pack, sources
+from .settings import Training
+
+GRAIN = 1 << 17  # Neurons times images that are worth waking a thread for, and whose gradients fit its cache.
+
+
+def _spread(work: Callable[[int, int], Any], count: int, size: int) -> None:
+    parallel.each(lambda part: work(part.start, part.stop), parallel.chunks(count, size))
+
+
+class Stage:
+    """One layer's passes over a batch, with the buffers that they reuse."""
+
+    def __init__(self, parameters: Parameters, before: Grid, live: np.ndarray) -> None:
+        self.parameters, self.before, self.live = parameters, before, live
+        self.layer = layer = parameters.layer
+        self.grid = before.after(layer)
+        self.sources = sources(layer, before)
+        self.tiled = layer.kernel == layer.stride and all(
+            side * layer.stride >= whole + layer.padding
+            for side, whole in zip(self.grid[:2], before[:2], strict=True)
+        )
+        self._prepare()
+        self.levels = self.filters.room(before)
+        self.spikes = self.grid.silence(layer.features)
+        self.state = np.zeros((4, layer.features))
+        self.needs = np.zeros(layer.features, np.float32)
+        self.rates = np.zeros(layer.features)
+        self.weight_gradients = np.zeros(self.filters.weights.shape, np.float32)
+        self.bias_gradients = np.zeros(layer.features, np.float32)
+        self.threads = min(parallel.THREADS, self.levels.size // GRAIN + 1)
+
+    def _prepare(self) -> None:
+        self.filters = self.parameters.filters()
+        if not self.filters.real:
+            self.transposed = Terms.of(self.filters.blocks.transpose(0, 2, 1))
+
+    def forward(self, inputs: np.ndarray) -> np.ndarray:
+        self.inputs = inputs
+        self.state[2] = self.parameters.biases
+        _spread(self._fire, self.layer.features, -(-self.layer.features // self.threads))
+        return self.spikes
+
+    def _fire(self, first: int, last: int) -> None:
+        self.filters.levels(first, last, self.before, self.inputs, self.levels)
+        forward.moments(first, last, self.levels, self.grid.locations, self.live, self.state)
+        mean, deviation, bias, _ = self.state[:, first:last]
+        np.sqrt(deviation, out=deviation)
+        needs = mean - bias * (deviation + backward.EPSILON)
+        self.needs[first:last] = needs if self.filters.real else np.ceil(needs)
+        forward.fire(
+            first, last, self.levels, self.grid.locations, self.live, self.needs, self.spikes, self.rates
+        )
+
+    def to_weights(self, gradients: np.ndarray, penalty: float) -> None:
+        """From the spikes' ``gradients``, find the parameters', and leave the responses' in their place."""
+        filters, grid = self.filters, self.grid
+        self.state[3] = 0 if filters.real else self.rates * (penalty / grid.locations)
+
+        def work(first: int, last: int) -> None:
+            backward.through_neurons(
+                first,
+                last,
+                gradients,
+                self.levels,
+                grid.locations,
+                self.live,
+                self.state,
+                self.bias_gradients,
+            )
+            wiring = (self.sources,) if filters.real else (filters.channels, self.sources)
+            find = backward.to_real_weights if filters.real else backward.to_weights
+            find(first, last, gradients, grid.words, self.inputs, *wiring, self.weight_gradients)
+
+        step = 1 if filters.real else LANES
+        _spread(work, len(gradients), step * max(GRAIN // (step * gradients.shape[1]), 1))
+
+    def to_inputs(self, gradients: np.ndarray, out: np.ndarray) -> None:
+        wiring = self.filters.channels, self.sources, *self.transposed, self.tiled
+        _spread(
+            lambda first, last: backward.to_inputs(first, last, gradients, self.grid.words, *wiring, out),
+            len(out),
+            -(-len(out) // self.threads),
+        )
+
+    def update(self, training: Training, rate: float) -> tuple[int, int, int]:
+        """Return the number of flips, of -1 weights and of +1 weights."""
+        p, real_rate = self.parameters, rate * training.real_rate
+        backward.descend(p.biases, p.bias_velocities, self.bias_gradients, real_rate, training.momentum, 0.0)
+        hidden, rate = p.hidden.ravel(), real_rate if p.ternary is None else rate
+        gradients = self.weight_gradients.ravel()
+        backward.descend(hidden, p.velocities.ravel(), gradients, rate, training.momentum, training.decay)
+        counts = (
+            (0, 0, 0) if p.ternary is None else backward.cast(hidden, p.ternary.ravel(), training.hysteresis)
+        )
+        if counts[0]:
+            self._prepare()
+        return counts
+
+
+class Learner:
+    """Trains ``stack`` in place, on batches of ``batch`` images of ``shape``."""
+
+    def __init__(
+        self, stack: Sequence[Parameters], feature_classes: np.ndarray, shape: Shape, batch: int
+    ) -> None:
+        self.feature_classes = feature_classes
+        self.stages: list[Stage] = []
+        grid, live = Grid(*shape[:2], blocks_for(batch)), live_images(batch)
+        for parameters in stack:
+            self.stages.append(Stage(parameters, grid, live))
+            grid = self.stages[-1].grid
+        # Only two layers' gradients are needed at a time.
+        size = max(
+            stage.levels.size + LANES * stage.levels.shape[1] * bool(i) for i, stage in enumerate(self.stages)
+        )
+        rooms = aligned(size, np.float32), aligned(size, np.float32)
+        self.gradients = [
+            rooms[i % 2][: stage.levels.size].reshape(stage.levels.shape)
+            for i, stage in enumerate(self.stages)
+        ]
+
+    def differentiate(
+        self, pixels: np.ndarray, targets: np.ndarray, training: Training, kept: Any = None
+    ) -> float:
+        """Find every gradient, and return the cross entropy.
+
+        ``kept`` is dropout's mask over the last layer's inputs, as bool planes.
+        """
+        last, images = self.stages[-1], len(pixels)
+        planes = pack(pixels)[1]
+        for stage in self.stages:
+            if stage is last and kept is not None:
+                planes = planes & np.packbits(kept, axis=1, bitorder="little").view(np.uint32)
+            planes = stage.forward(planes)
+
+        classes = int(self.feature_classes.max()) + 1
+        weight = training.gain / (last.layer.features // classes * last.grid.locations)
+        logits = count_votes(last.grid, planes, self.feature_classes, classes)[:images] * weight
+        logits -= logits.max(1, keepdims=True)
+        logits -= np.log(np.exp(logits).sum(1, keepdims=True))
+        errors = np.zeros((classes + 1, len(last.live)), np.float32)  # The last row is for class -1.
+        errors[:classes, :images] = (np.exp(logits) - (targets[:, None] == np.arange(classes))).T * (
+            weight / images
+        )
+        last.grid.images(self.gradients[-1])[:] = errors[self.feature_classes, None]
+
+        for index, stage in reversed(list(enumerate(self.stages))):
+            stage.to_weights(self.gradients[index], training.sparsity / images)
+            if index:
+                stage.to_inputs(self.gradients[index], self.gradients[index - 1])
+            if stage is last and kept is not None:
+                self.gradients[index - 1] *= kept
+        return float(-logits[np.arange(images), targets].mean())
+
+    def update(self, training: Training, rate: float) -> np.ndarray:
+        """Apply the gradients. Return each chip layer's number of flips, of -1 weights and of +1 weights."""
+        return np.array(parallel.each(lambda stage: stage.update(training, rate), self.stages[::-1])[-2::-1])

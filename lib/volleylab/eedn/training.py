@@ -1,0 +1,281 @@
+"""The training loop that the command line, the notebooks and the dashboard all consume."""
+
+import math
+import zlib
+from collections import deque
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .. import parallel
+from ..datasets import Dataset, Schema
+from ..errors import InputError
+from .architecture import as_layers, check
+from .freezing import freeze
+from .learner import Learner
+from .network import Network, chunk_size
+from .parameters import Parameters, check_stack, initialise, input_shape
+from .planes import WORD, blocks_for
+from .presets import preset
+from .settings import Training
+
+MAX_HELD_OUT = 5000
+MAX_BATCH_NEURONS = 1 << 29  # Each takes from 2 to 12 bytes.
+VALIDATIONS = 25  # In a run; also one at least every 2,000 updates.
+SAMPLE = 512  # Images behind the statistics of each network but the last.
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Progress after one update, or after a short slice of validation or of the final freezing.
+
+    phase: "train", "validate", "freeze", or "done" on the last step.
+    batch, batches, epoch: the updates made, those planned, and the epochs made.
+    rate, loss: the last update's scheduled rate and cross entropy.
+    shares: (chip layers, 3), the shares of -1, 0 and +1. flips: (chip layers,), in the last update.
+    spike_rates: (layers,), on the last batch, with the transduction's first.
+    network: the latest deployed network, which ``validation_accuracy`` measures.
+    validated: whether those two are new in this step.
+    """
+
+    phase: str
+    batch: int
+    batches: int
+    epoch: float
+    rate: float
+    loss: float
+    shares: np.ndarray = field(repr=False)
+    flips: np.ndarray = field(repr=False)
+    spike_rates: np.ndarray = field(repr=False)
+    network: Network = field(repr=False)
+    validation_accuracy: float = math.nan
+    validated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """All that a run needs to go on after ``batch`` updates. ``fingerprint`` is its data's checksum."""
+
+    schema: Schema
+    training: Training
+    stack: tuple[Parameters, ...]
+    feature_classes: np.ndarray
+    batch: int
+    fingerprint: int
+
+    def __post_init__(self) -> None:
+        layers = isinstance(self.stack, tuple) and all(isinstance(p, Parameters) for p in self.stack)
+        numbers = all(isinstance(n, int) and 0 <= n < 2**62 for n in (self.batch, self.fingerprint))
+        if not (layers and numbers and isinstance(self.training, Training)):
+            raise InputError("A checkpoint must hold its Training, its Parameters and a count of updates.")
+        check_stack(self.schema, self.stack, self.feature_classes)
+
+
+class Run(Iterator[Step]):
+    """A training run: an iterator of ``Step``. It works only while it is iterated. Made by ``train``.
+
+    ``hidden``, ``ternary`` and ``permutations`` hold each chip layer's live arrays: copy what you keep.
+    """
+
+    def __init__(self, start: Checkpoint, examples: "_Examples") -> None:
+        self.schema, self.training, self.validation = start.schema, start.training, examples.validation
+        self.layers = tuple(p.layer for p in start.stack)
+        self._start, self._examples, self._done = start, examples, start.batch
+        self._stack = tuple(p.copy() for p in start.stack)
+        self.hidden = [p.hidden for p in self._stack[1:]]
+        self.ternary: list[Any] = [p.ternary for p in self._stack[1:]]
+        self.permutations: list[Any] = [p.permutation for p in self._stack[1:]]
+        self._size = min(self.training.batch, len(examples.rows))
+        neurons = sum(map(math.prod, check(self.layers, input_shape(self.schema))))
+        if neurons * blocks_for(self._size) * WORD > MAX_BATCH_NEURONS:
+            most = MAX_BATCH_NEURONS // neurons // WORD * WORD
+            raise InputError(f"batch is {self._size}, but must be at most {most} for {neurons:,} neurons.")
+        self._per_epoch = len(examples.rows) // self._size
+        self.batches = self.training.epochs * self._per_epoch
+        self._whole = True
+        self._steps = self._run()
+
+    def __next__(self) -> Step:
+        return next(self._steps)
+
+    def adjust(self, *, rate: float | None = None, hysteresis: float | None = None) -> None:
+        """Change the rate or the hysteresis from the next update on. Any thread may call this."""
+        changes = {"rate": rate, "hysteresis": hysteresis}
+        self.training = self.training.replace(**{k: v for k, v in changes.items() if v is not None})
+
+    def checkpoint(self) -> Checkpoint:
+        """A copy of the run as it stands between two steps, for ``vl.save`` and ``train(resume=...)``."""
+        if not self._whole:
+            raise InputError("The run was interrupted inside an update; resume from an earlier checkpoint.")
+        stack = tuple(p.copy() for p in self._stack)
+        return replace(self._start, training=self.training, stack=stack, batch=self._done)
+
+    def _run(self) -> Generator[Step, None, None]:
+        examples, seed = self._examples, self.training.seed
+        learner = Learner(self._stack, self._start.feature_classes, input_shape(self.schema), self._size)
+        sizes = np.array([[weights.size] for weights in self.ternary])
+        step = Step(
+            "validate", self._done, self.batches, self._done / self._per_epoch, math.nan, math.nan,
+            shares=np.array([np.bincount(weights.ravel() + 1, minlength=3) for weights in self.ternary]) / sizes,
+            flips=np.zeros(len(sizes), int),
+            spike_rates=np.full(len(self.layers), math.nan),
+            network=Network.untrained(self.layers, self.schema, seed),
+        )  # fmt: skip
+        if self._done:
+            step = yield from self._deploy(step, "validate", examples.rows[:SAMPLE])
+        interval = min(max(self.batches // VALIDATIONS, 10), 2000)
+        order = None
+        while self._done < self.batches:
+            epoch, turn = divmod(self._done, self._per_epoch)
+            if order is None or not turn:
+                order = np.random.default_rng([seed, 1, epoch]).permutation(examples.rows)
+            rate, loss, counts = self._learn(learner, order[turn * self._size : (turn + 1) * self._size])
+            negative, positive = (counts[:, 1:] / sizes).T
+            step = Step(
+                "train", self._done, self.batches, self._done / self._per_epoch, rate, loss,
+                shares=np.stack([negative, 1 - negative - positive, positive], axis=1),
+                flips=counts[:, 0],
+                spike_rates=np.array([stage.rates.sum() / len(stage.rates) for stage in learner.stages]),
+                network=step.network,
+                validation_accuracy=step.validation_accuracy,
+            )  # fmt: skip
+            yield step
+            if self._done % interval == 0 and self._done < self.batches:
+                step = yield from self._deploy(step, "validate", examples.rows[:SAMPLE])
+        del learner
+        yield from self._deploy(step, "freeze", np.sort(examples.rows))
+
+    def _learn(self, learner: Learner, rows: np.ndarray) -> tuple[float, float, np.ndarray]:
+        training = self.training
+        # A generator for each update, so that a checkpoint needs no random state.
+        rng = np.random.default_rng([training.seed, 2, self._done])
+        pixels = shifted(self._examples.pixels[rows], 0 if self.schema.table else training.shift, rng)
+        kept = None
+        if training.dropout:
+            kept = rng.integers(2**16, size=learner.gradients[-2].shape, dtype=np.uint16) >= int(
+                training.dropout * 2**16
+            )
+        loss = learner.differentiate(pixels, self._examples.targets[rows], training, kept)
+        rate = training.rate * decline(training.schedule, self._done / self.batches)
+        self._whole = False
+        counts = learner.update(training, rate)
+        self._done += 1
+        self._whole = True
+        return rate, loss, counts
+
+    def _deploy(self, step: Step, phase: str, rows: np.ndarray) -> Generator[Step, None, Step]:
+        """Freeze the network on ``rows`` and validate it."""
+        examples, busy = self._examples, replace(step, phase=phase, validated=False)
+        network = None
+        for network in freeze(self.schema, self._stack, self._start.feature_classes, examples.pixels, rows):
+            if network is None:
+                yield busy
+        assert network is not None
+        right, count = 0, len(examples.held_targets)
+        for part in parallel.chunks(count, 4 * parallel.THREADS * chunk_size(network.shapes)):
+            right += int(
+                np.sum(network.classify_pixels(examples.held_pixels[part]) == examples.held_targets[part])
+            )
+            yield busy
+        accuracy = right / count if count else math.nan
+        phase = "done" if phase == "freeze" else phase
+        step = replace(step, phase=phase, network=network, validation_accuracy=accuracy, validated=True)
+        yield step
+        return step
+
+
+class _Examples:
+    """The scaled data. Validation images are held out by their row numbers, so that the rest is not copied."""
+
+    def __init__(self, schema: Schema, data: Dataset, validation: Dataset | None, training: Training) -> None:
+        self.pixels = schema.pixels(data).reshape(-1, *input_shape(schema))
+        self.targets = schema.targets(data)
+        share = min(training.validation, MAX_HELD_OUT / len(data)) if validation is None else 0
+        numbers = Dataset(np.arange(len(data))[:, None], self.targets, layout="table")
+        self.rows, held = (part.images[:, 0] for part in numbers.split(share, training.seed))
+        if validation is None:
+            self.validation, self.held_pixels, self.held_targets = (
+                data[held],
+                self.pixels[held],
+                self.targets[held],
+            )
+        elif isinstance(validation, Dataset):
+            self.validation = validation
+            self.held_pixels, self.held_targets = schema.pixels(validation), schema.targets(validation)
+        self.fingerprint = zlib.crc32(self.rows.tobytes(), zlib.crc32(self.targets, zlib.crc32(self.pixels)))
+
+
+def decline(schedule: str, progress: float) -> float:
+    """The share of the rate that is left ``progress`` of the way through a run."""
+    if schedule == "cosine":
+        return (1 + math.cos(math.pi * progress)) / 2
+    return 0.1 ** ((progress >= 0.5) + (progress >= 0.75)) if schedule == "steps" else 1.0
+
+
+def shifted(pixels: np.ndarray, reach: int, rng: np.random.Generator) -> np.ndarray:
+    """Each image moved by up to ``reach`` pixels each way, with its edge pixels repeated into the gap."""
+    if not reach:
+        return pixels
+    padded = np.pad(pixels, ((0, 0), (reach, reach), (reach, reach), (0, 0)), "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, pixels.shape[1:], (1, 2, 3))
+    down, across = rng.integers(2 * reach + 1, size=(2, len(pixels)))
+    return windows[np.arange(len(pixels)), down, across, 0]
+
+
+def train(
+    layers: Any,
+    data: Dataset,
+    training: Training | None = None,
+    *,
+    resume: Checkpoint | None = None,
+    **changes: Any,
+) -> Run:
+    """Start training ``layers``: a preset's name, a list of layers, or a network whose layers to use afresh.
+
+    ``training`` defaults to the preset's settings, and ``changes`` replace its fields. ``validation`` may be
+    a ``Dataset`` instead of a share. With ``resume`` the run goes on from that checkpoint, under the settings
+    in it; the data, the layers and any settings that are given must be the same as before.
+    """
+    schema = Schema.learn(data)
+    held_out = (
+        changes.pop("validation")
+        if isinstance(changes.get("validation"), Dataset | None) and "validation" in changes
+        else None
+    )
+    if unknown := sorted(changes.keys() - Training.params().keys()):
+        raise InputError(
+            f"{unknown[0]} is not a setting of training, which has {', '.join(Training.params())}."
+        )
+    if resume is not None and not isinstance(resume, Checkpoint):
+        raise InputError(f"resume is a {type(resume).__name__}, but must be an Eedn checkpoint.")
+    default = Training()
+    if isinstance(layers, str):
+        layers, default, _ = preset(layers, input_shape(schema), len(schema.classes), len(data))
+    layers = as_layers(layers.architecture if isinstance(layers, Network) else layers)
+    training = (training or (resume.training if resume else default)).replace(**changes)
+    stack, feature_classes = initialise(layers, schema, training.seed)
+    examples = _Examples(schema, data, held_out, training)
+    start = Checkpoint(schema, training, stack, feature_classes, 0, examples.fingerprint)
+    if resume:
+        _check_same(start, resume)
+    return Run(resume or start, examples)
+
+
+def _check_same(start: Checkpoint, resume: Checkpoint) -> None:
+    for name in Training.params():
+        now, before = getattr(start.training, name), getattr(resume.training, name)
+        if now != before:
+            raise InputError(f"{name} is {now}, but the checkpoint was made with {before}.")
+    if (start.schema, start.fingerprint) != (resume.schema, resume.fingerprint):
+        raise InputError("The checkpoint was made with other training data.")
+    same_layers = [p.layer for p in start.stack] == [p.layer for p in resume.stack]
+    if not same_layers or not np.array_equal(start.feature_classes, resume.feature_classes):
+        layers = " ".join(str(p.layer) for p in resume.stack)
+        raise InputError(f"The checkpoint was made with another network: {layers}.")
+
+
+def fit(layers: Any, data: Dataset, training: Training | None = None, **options: Any) -> Network:
+    """The network at the end of ``train`` with the same arguments."""
+    return deque(train(layers, data, training, **options), maxlen=1)[0].network
