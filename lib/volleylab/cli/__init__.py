@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ..errors import InputError
 from .common import jsonable
 
-MODULES: tuple[str, ...] = ("download",)
+MODULES: tuple[str, ...] = ("serve", "map", "download",)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

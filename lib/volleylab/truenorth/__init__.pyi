@@ -1,0 +1,13 @@
+from .allocation import allocate as allocate
+from .chip import Chip as Chip
+from .interchange import to_nir as to_nir
+from .interchange import write_nir as write_nir
+from .layout import count_cores as count_cores
+from .placement import place as place
+from .placement import row_order as row_order
+from .ranc import write_ranc as write_ranc
+from .simulation import Activity as Activity
+from .simulation import simulate as simulate
+from .usage import core_usage as core_usage
+from .usage import layer_usage as layer_usage
+from .validation import validate as validate

@@ -1,0 +1,84 @@
+"""A TrueNorth configuration: everything that the hardware is told, and nothing of the network behind it.
+
+Each tick, a neuron adds its leak and the weights of its active, connected axons, and fires if the sum
+reaches 1. Its reset and floor are 0, so it keeps no state.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+AXONS = NEURONS = 256
+TYPES = 4
+MAX_WEIGHT = 255
+MAX_DELAY = 15
+REACH = 255
+SIDE = 64
+CHIP_CORES = SIDE * SIDE
+# Sixteen chips are the largest square within a packet's reach; one cell stays free for the output bus.
+MAX_CORES = (REACH + 1) ** 2 - 1
+
+NOWHERE = -1
+BUS = -2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chip:
+    """C cores on one chip or several.
+
+    A neuron whose ``target_core`` is ``BUS`` drives the output ``target_axon``; ``NOWHERE`` marks a spare
+    neuron, or an input that no layer reads. Inputs and outputs are numbered by (row, column, feature).
+    """
+
+    axon_types: np.ndarray  # uint8 (C, 256)
+    crossbar: np.ndarray  # uint8 (C, 256 neurons, 32): one bit an axon, lowest first
+    weights: np.ndarray  # int16 (C, 256, 4): one for each axon type
+    leak: np.ndarray  # int16 (C, 256)
+    target_core: np.ndarray  # int32 (C, 256)
+    target_axon: np.ndarray  # int32 (C, 256)
+    delay: np.ndarray  # uint8 (C, 256), in ticks
+    position: np.ndarray  # int32 (C, 2): x and y, counted across chips
+    layer: np.ndarray  # int32 (C,): the layer whose features a core computes or relays
+    splitter: np.ndarray  # bool (C,)
+    stage: np.ndarray  # int32 (C,): ticks from an image's entry to its arrival at the core
+    input_core: np.ndarray  # int32 (inputs,)
+    input_axon: np.ndarray  # int32 (inputs,)
+    output_class: np.ndarray  # int32 (outputs,): the class that each output votes for
+    latency: int  # ticks from an image's entry to its votes
+
+    @property
+    def cores(self) -> int:
+        return len(self.position)
+
+    @property
+    def chips(self) -> int:
+        return len(np.unique(self.position // SIDE, axis=0))
+
+    def __repr__(self) -> str:
+        return f"Chip(cores={self.cores}, chips={self.chips}, latency={self.latency})"
+
+    def connections(self, core: int) -> np.ndarray:
+        """One core's crossbar as 0 and 1, (neuron, axon)."""
+        return np.unpackbits(self.crossbar[core], axis=1, bitorder="little")
+
+    def synapses(self, core: int) -> np.ndarray:
+        """What a spike on each axon adds to each neuron of one core, (neuron, axon)."""
+        return self.connections(core) * self.weights[core][:, self.axon_types[core]]
+
+    def per_axon(self, neurons: np.ndarray | int = 1, inputs: np.ndarray | int = 1) -> np.ndarray:
+        """Amounts given by neuron and by input, summed at the axons that they drive, (C, 256)."""
+        total = np.zeros(self.cores * AXONS, np.int64)
+        for core, axon, amount in (
+            (self.target_core, self.target_axon, neurons),
+            (self.input_core, self.input_axon, inputs),
+        ):
+            wired = core >= 0
+            amounts = np.broadcast_to(amount, core.shape)[wired].astype(np.int64)
+            np.add.at(total, core[wired] * AXONS + axon[wired], amounts)
+        return total.reshape(-1, AXONS)
+
+    def hops(self) -> np.ndarray:
+        """The grid steps that each neuron's spike takes, (C, 256). The trip to the output bus counts 0."""
+        wired = self.target_core >= 0
+        steps = np.abs(self.position[self.target_core * wired] - self.position[:, None])
+        return (steps[..., 0] + steps[..., 1]) * wired
