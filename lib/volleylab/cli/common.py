@@ -2,9 +2,11 @@
 
 import argparse
 import math
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..datasets.settings import Reading
 from ..params import Settings
 
 
@@ -42,14 +44,31 @@ def add_settings(parser: argparse.ArgumentParser, record: type[Settings], *names
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     """Add ``--data`` and the options that say how to read it."""
-    parser.add_argument("--data", help="mnist, fashion, mnist-sample, digits, or a path")
+    parser.add_argument(
+        "--data",
+        help="mnist, fashion, mnist-sample, digits, or the path of a .npz, .npy, IDX, CSV, zip or folder "
+        "(default: mnist if it is on disk, else mnist-sample)",
+    )
+    group = parser.add_argument_group("reading your own files (needed only when a message asks)")
+    for name, declared in Reading.params().items():
+        group.add_argument(
+            f"--{name}", default=declared.default, choices=declared.choices or None, help=declared.meaning
+        )
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, str]:
+    return {name: getattr(args, name) for name in Reading.params()}
 
 
 def load_data(args: argparse.Namespace) -> Any:
-    """The training and test sets that ``add_data``'s options name."""
+    """The training and test sets that ``add_data``'s options name. Standard error is told which they are."""
     from .. import datasets
 
-    return datasets.load(args.data)
+    train, test = datasets.load(args.data, **reading_options(args))
+    summary = f"{len(train):,} training and {len(test):,} test examples of {train.layout}"
+    offer = "; `volleylab download mnist` fetches all 70,000" if train.name == "mnist-sample" else ""
+    print(f"Data: {train.name}, {summary}{offer if args.data is None else ''}", file=sys.stderr)
+    return train, test
 
 
 def jsonable(value: Any) -> Any:

@@ -1,10 +1,14 @@
 from . import limits as limits
+from . import pictures as pictures
 from .classifier import Classifier as Classifier
 from .classifier import measure as measure
 from .dataset import Dataset as Dataset
+from .diagnosis import diagnose as diagnose
 from .loading import load as load
+from .loading import read as read
 from .named import NAMES as NAMES
 from .named import default as default
 from .named import download as download
 from .named import on_disk as on_disk
 from .schema import Schema as Schema
+from .settings import Reading as Reading

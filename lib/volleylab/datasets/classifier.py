@@ -18,6 +18,10 @@ class Classifier:
         """Each example's index in ``schema.classes``, or -1 where the model abstains."""
         raise NotImplementedError
 
+    def faults(self, data: Any) -> list[str]:
+        """Sentences on what goes wrong inside the model on ``data``: silent neurons, ties, saturation."""
+        return []
+
     def predict(self, data: Any) -> np.ndarray:
         """Each example's label, or None where the model abstains."""
         return self.schema.labels(self.classify(data))

@@ -1,6 +1,7 @@
 """Examples as the user gave them, checked once."""
 
 import copy
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -17,12 +18,20 @@ class Dataset:
     labels: (N,) text or whole numbers, or (N, classes) one-hot.
     layout: "auto", "table", or an image's sizes such as "28x28"; it settles what flat rows are.
     files: each example's file name, if they were picture files. A model fits those to its own size.
+    columns: the features' names, taken from a DataFrame if not given. A model matches columns by them.
     """
 
     def __init__(
-        self, images: Any, labels: Any = None, name: str = "arrays", layout: str = "auto", files: Any = None
+        self,
+        images: Any,
+        labels: Any = None,
+        name: str = "arrays",
+        layout: str = "auto",
+        files: Any = None,
+        columns: tuple[str, ...] = (),
     ) -> None:
         self.name = name
+        self.columns = columns or tuple(map(str, getattr(images, "columns", ())))
         self.images = numbers(images)
         if self.images.ndim < 2 or not len(self.images):
             raise InputError(
@@ -92,6 +101,13 @@ def check_finite(examples: np.ndarray) -> None:
         raise InputError(f"Example {index} (counting from 0) holds NaN or infinity; values must be finite.")
 
 
+def text_labels(names: np.ndarray) -> np.ndarray:
+    """Labels read as text. If all are plainly written integers they become such, so 10 sorts after 9."""
+    limits.check("The longest label", max(map(len, names)), limits.LABEL_LENGTH, "characters")
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in set(names))
+    return names.astype(np.int64 if whole else str)
+
+
 def _labels(given: Any, count: int) -> np.ndarray:
     """Labels as a vector of text or whole numbers."""
     labels = np.asarray(given)
@@ -126,11 +142,3 @@ def _refuse_label(bad: np.ndarray, labels: np.ndarray) -> None:
             f"The label of example {index} (counting from 0) is {labels[index]}, "
             "but must be text or a whole number."
         )
-
-
-def __getattr__(name: str) -> Any:  # SHIM
-    if name != "Schema":
-        raise AttributeError(name)
-    from .schema import Schema
-
-    return Schema

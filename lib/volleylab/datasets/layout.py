@@ -55,7 +55,8 @@ class Layout(NamedTuple):
         layout = cls.of_sizes((count,)) if text == "table" else cls.parse(text)
         if math.prod(layout.shape) != count:
             raise InputError(
-                f"layout is {text}, which is {math.prod(layout.shape):,} values, but an example has {count:,}."
+                f"layout is {text}, which is {math.prod(layout.shape):,} values, "
+                f"but an example has {count:,}."
             )
         return layout
 
@@ -73,17 +74,22 @@ class Layout(NamedTuple):
         return examples.reshape(-1, *self.shape)
 
 
+def square_image(count: int) -> tuple[int, int, int] | None:
+    """The shape of a square grey or colour image of ``count`` values, if there is one."""
+    sides = {channels: math.isqrt(max(count, 0) // channels) for channels in (1, 3)}
+    return next(((s, s, c) for c, s in sides.items() if s >= SMALLEST_FLAT_SIDE and s * s * c == count), None)
+
+
 def _flat_image(rows: np.ndarray) -> Layout | None:
     """The layout of rows that are flattened square images, or None for a table of features."""
-    channels = 1 if math.isqrt(rows.shape[1]) ** 2 == rows.shape[1] else 3
-    side = math.isqrt(rows.shape[1] // channels)
-    if side < SMALLEST_FLAT_SIDE or channels * side**2 != rows.shape[1] or not len(rows):
+    shape = square_image(rows.shape[1])
+    if shape is None:
         return None
-    last = Layout.of_sizes((side, side, channels))
+    last = Layout.of_sizes(shape)
     rows = rows.astype(float)
     # Pixels share one scale, so many columns come near the top of it. Features each have their own.
     if np.mean(rows.max(0) - rows.min() >= np.ptp(rows) / 2) < 0.05:
         return None
     # Read with its channels in the wrong place, a picture breaks into stripes.
-    choices = [last, last._replace(channels_first=True)] if channels == 3 else [last]
+    choices = [last, last._replace(channels_first=True)] if shape[2] == 3 else [last]
     return min(choices, key=lambda layout: np.abs(np.diff(layout.view(rows), axis=1)).mean())

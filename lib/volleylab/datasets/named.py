@@ -77,7 +77,7 @@ def load_named(name: str) -> tuple[Dataset, Dataset]:
 
 
 def download(name: str, progress: Progress | None = None) -> Path | None:
-    """Fetch a named set unless it is on disk, and return its folder, or None for a set that needs no download.
+    """Fetch a named set unless it is on disk, and return its folder; None for one that is built in.
 
     ``progress(file, done, total)`` is told of the bytes as they arrive.
     """

@@ -23,6 +23,7 @@ class Schema:
     low, high: the values that become 0 and 255; one for all pixels, or one for each feature of a table.
     ground: "dark" or "light" if grey images share such a background, else "". Light ones are inverted.
     channels_first: how flat rows of a colour image are ordered.
+    columns: a table's feature names, if it had any. The same names in another order are put back in this.
     """
 
     shape: tuple[int, int, int]
@@ -32,6 +33,7 @@ class Schema:
     high: tuple[float, ...] = (255.0,)
     ground: str = ""
     channels_first: bool = False
+    columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.shape) != 3 or not all(isinstance(size, int) and size > 0 for size in self.shape):
@@ -57,12 +59,10 @@ class Schema:
         images = layout.view(train.images)
         low, high = _feature_ranges(images[:, 0, :, 0]) if layout.table else _pixel_range(images)
         high = np.where(high > low, high, low + np.maximum(1, np.abs(low)))
-        ground = ""
-        if not layout.table and layout.shape[2] == 1:
-            light = _light_border(_sample(images), (low[0] + high[0]) / 2) > 0.5
-            ground = "light" if light.mean() > 0.95 else "dark" if light.mean() < 0.05 else ""
+        ground = _ground(train, (low[0] + high[0]) / 2) if not layout.table and layout.shape[2] == 1 else ""
         ranges = tuple(low.tolist()), tuple(high.tolist())
-        return cls(layout.shape, classes, layout.table, *ranges, ground, layout.channels_first)
+        columns = train.columns if layout.table and len(set(train.columns)) == layout.shape[1] else ()
+        return cls(layout.shape, classes, layout.table, *ranges, ground, layout.channels_first, columns)
 
     @property
     def layout(self) -> Layout:
@@ -83,7 +83,7 @@ class Schema:
         flip = np.full(len(pixels), self.ground == "light")
         if pictures:  # A scan or a drawing may come either way round, whatever the model saw.
             light = _light_border(pixels, 127.5)
-            flip = light > (0.02 if self.ground == "light" else 0.98)
+            flip = light > (0.25 if self.ground == "light" else 0.75)
         return np.bitwise_xor(pixels, flip.astype(np.uint8).reshape(-1, 1, 1, 1) * np.uint8(255), order="C")
 
     def targets(self, data: Dataset) -> np.ndarray:
@@ -94,11 +94,14 @@ class Schema:
         return np.array([index.get(str(label), -1) for label in labels.tolist()], np.int32)[inverse]
 
     def labels(self, indices: np.ndarray) -> np.ndarray:
-        """The classes at ``indices``. If any is -1, an abstention, the array holds objects, with None there."""
+        """The classes at ``indices``. An abstention, -1, gives None, and so an array of objects."""
         return np.array((*self.classes, None) if (indices < 0).any() else self.classes)[indices]
 
     def _view(self, data: Any) -> np.ndarray:
         given = data.images if isinstance(data, Dataset) else numbers(data)
+        names = [str(name) for name in getattr(data, "columns", ())]
+        if self.columns and sorted(names) == sorted(self.columns):
+            given = given[:, np.argsort(names)[np.argsort(np.argsort(self.columns))]]
         height, width, channels = self.shape
         forms = {
             (channels, height, width): Layout(self.shape, channels_first=True),
@@ -169,6 +172,21 @@ def _feature_ranges(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lower, upper = np.quantile(_sample(table).astype(float), [0.05, 0.95], axis=0)
     reach = np.where(upper > lower, upper - lower, np.inf)
     return np.maximum(table.min(0), lower - reach), np.minimum(table.max(0), upper + reach)
+
+
+def _ground(train: Dataset, middle: float) -> str:
+    """The background that grey images share, or "" if they have none or it may tell their class."""
+    sample = train[:: train.images.size // SAMPLE + 1]
+    border = _light_border(sample.layout.view(sample.images), middle)
+    light = border > 0.5
+    shared = not 0.05 < light.mean() < 0.95
+    if not shared and train.files is not None and np.mean(np.abs(border - 0.5) > 0.35) > 0.9:
+        # Plain pictures that come both ways round, within a class too, can all be turned one way.
+        shared = (
+            np.ptp([light[sample.labels == label].mean() for label in np.unique(sample.required_labels())])
+            < 0.8
+        )
+    return ("light" if light.mean() > 0.5 else "dark") if shared else ""
 
 
 def _light_border(images: np.ndarray, middle: float) -> np.ndarray:

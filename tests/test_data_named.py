@@ -1,0 +1,113 @@
+"""The named sets. Downloads go to a server that the test runs on loopback."""
+
+import gzip
+import hashlib
+import http.server
+import threading
+
+import numpy as np
+import pytest
+from test_data_readers import idx
+
+import volleylab as vl
+from volleylab.cli import main
+from volleylab.datasets import named
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (200, 28, 28), np.uint8)
+CONTENTS = [gzip.compress(idx(array)) for array in (IMAGES, np.arange(200) % 10) * 2]
+
+
+class Mirror(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        _, mood, file = self.path.split("/")
+        content = CONTENTS[named.FILES.index(file.removesuffix(".gz"))]
+        self.send_response(404 if mood == "gone" else 200)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write({"cut": content[:99], "wrong": content[::-1]}.get(mood, content))
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def mirrors(monkeypatch, tmp_path):
+    """An empty machine, and a function that sets MNIST's mirrors."""
+    monkeypatch.setenv("VOLLEYLAB_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(named, "_cache", lambda: tmp_path / "cache")
+    monkeypatch.setitem(named.MD5, "mnist", [hashlib.md5(content).hexdigest() for content in CONTENTS])
+    with http.server.HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+
+        def use(*moods):
+            monkeypatch.setitem(
+                named.MIRRORS, "mnist", [f"http://127.0.0.1:{server.server_port}/{m}/" for m in moods]
+            )
+
+        use("good")
+        yield use
+        server.shutdown()
+
+
+def test_the_default_is_the_sample_until_mnist_is_downloaded(mirrors, capsys):
+    assert vl.datasets.load()[0].name == "mnist-sample"
+    with pytest.raises(vl.InputError, match="volleylab download mnist"):
+        vl.datasets.load("mnist")
+    mirrors("gone", "wrong", "good")
+    assert main(["download", "mnist"]) == 0
+    assert "data" in capsys.readouterr().out
+    for _ in "fresh", "cached":
+        train, _ = vl.datasets.load()
+        assert train.name == "mnist"
+        np.testing.assert_array_equal(train.images, IMAGES)
+        train.images[:] = 0
+
+
+@pytest.mark.parametrize("mood", ["gone", "cut", "wrong"])
+def test_a_failed_download_leaves_nothing(mood, mirrors, tmp_path):
+    mirrors(mood)
+    with pytest.raises(vl.InputError, match="Could not download train-images"):
+        vl.datasets.download("mnist")
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_an_interrupted_download_goes_on_later(mirrors, tmp_path):
+    def interrupt(file, done, total):
+        if file.startswith("t10k"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        vl.datasets.download("mnist", interrupt)
+    assert not vl.datasets.on_disk("mnist")
+    assert len(list((tmp_path / "data" / "mnist").iterdir())) == 2
+    seen = []
+    vl.datasets.download("mnist", lambda *report: seen.append(report))
+    assert seen[0] == (named.FILES[2], 1 << 16, len(CONTENTS[2]))
+    assert vl.datasets.on_disk("mnist")
+
+
+def test_a_read_only_data_folder_sends_downloads_to_the_cache(mirrors, monkeypatch, tmp_path):
+    monkeypatch.setattr(named, "_writable", lambda folder: False)
+    assert vl.datasets.download("mnist") == tmp_path / "cache" / "mnist"
+    assert len(vl.datasets.load("mnist")[0]) == 200
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_time(mirrors, tmp_path, digits):
+    (tmp_path / "cache").touch()
+    np.testing.assert_array_equal(vl.datasets.load("digits")[0].images, digits[0].images)
+    (tmp_path / "cache").unlink()
+    vl.datasets.load("digits")
+    [cached] = (tmp_path / "cache").rglob("*.npy")
+    cached.write_bytes(cached.read_bytes()[:999])
+    np.testing.assert_array_equal(vl.datasets.load("digits")[0].images, digits[0].images)
+
+
+def test_the_sample_is_shuffled_and_balanced(sample):
+    assert [np.bincount(part.labels).tolist() for part in sample] == [[400] * 10, [100] * 10]
+    assert len(set(sample[0].labels[:50])) == 10
+
+
+def test_mnist_is_whole_and_in_its_own_order(mnist):
+    assert hashlib.md5(idx(mnist[0].images)).hexdigest() == "6bbc9ace898e44ae57da46a324031adb"
+    assert hashlib.md5(idx(mnist[1].labels)).hexdigest() == "27ae3e4e09519cfbb04c329615203637"
