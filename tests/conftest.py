@@ -2,6 +2,7 @@
 
 import os
 
+import browsing
 import pytest
 
 import volleylab as vl
@@ -31,3 +32,37 @@ def mnist():
     if not vl.datasets.on_disk("mnist"):
         pytest.skip("needs full MNIST: run `volleylab download mnist` or set VOLLEYLAB_DATA")
     return vl.datasets.load("mnist")
+
+
+@pytest.fixture(scope="session")
+def demo():
+    with browsing.Demo() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not browsing.CHROMIUM:
+        pytest.skip("needs Chromium on PATH")
+    with browsing.chromium() as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def visit(browser, demo):
+    """``visit("field", "t_rise=10")`` opens a dashboard. It must fit, need no network and log no error."""
+    pages = []
+
+    def visit(name, query=""):
+        pages.append(browsing.new_page(browser, demo.address))
+        pages[-1].goto(f"{demo.address}voila/render/{name}.ipynb?{query}")
+        browsing.settle(pages[-1])
+        return pages[-1]
+
+    yield visit
+    for page in pages:
+        problems = list(page.problems)
+        overflow = page.evaluate("document.body.scrollWidth - innerWidth")
+        browsing.leave(page)
+        assert problems == []
+        assert overflow <= 0

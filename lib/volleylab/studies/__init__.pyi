@@ -1,0 +1,1 @@
+from .race import Race as Race

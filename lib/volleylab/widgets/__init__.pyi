@@ -1,0 +1,2 @@
+from .field import FieldExplorer as FieldExplorer
+from .neuron import NeuronExplorer as NeuronExplorer

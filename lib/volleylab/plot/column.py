@@ -1,0 +1,120 @@
+"""Volleys, weight functions, potentials and weights. Each function draws on ``ax`` and returns it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..temporal.column import Column
+from ..temporal.kernels import triangle
+from ..temporal.settings import WTA, Neuron
+from ..temporal.volleys import SLIDES, Volleys
+from . import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def triangles(weights: Any, neuron: Neuron, arrivals: Any = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Times and potentials (lines, 4) of each weight function's three corners, then a NaN to lift the pen."""
+    height, rise = triangle(np.asarray(weights, float).ravel(), neuron)
+    zero, gap = np.zeros_like(rise), np.full_like(rise, np.nan)
+    times = np.stack([zero, rise, rise + neuron.t_fall, gap], 1) + np.reshape(arrivals, (-1, 1))
+    return np.where(np.isfinite(times), times, np.nan), np.stack([zero, height, zero, gap], 1)
+
+
+def sums(column: Column, volley: Volleys) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each neuron's potential in local time, as the corners of an exact line."""
+    lines = []
+    column.scratch(volley.width)
+    arrivals = volley.normalised(column.neuron).times[:1]
+    for weights in column.bank[0]:
+        corners = triangles(weights, column.neuron, arrivals)[0]
+        times = np.unique(np.append(corners[np.isfinite(corners)], 0))
+        lines.append((times, Column(weights, column.neuron).potentials(volley, times)[0]))
+    return lines
+
+
+def planes(weights: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Weights (neurons, lines) on a field of (H, W) pixels, as (lines of a pixel, neurons, H, W)."""
+    if weights.shape[-1] % (shape[0] * shape[1]):
+        raise InputError(
+            f"The column has {weights.shape[-1]} lines, which do not fill a field of {tuple(shape)}."
+        )
+    return np.moveaxis(weights.reshape(len(weights), shape[0], shape[1], -1), -1, 0)
+
+
+def raster(
+    volley: Volleys, ax: "Axes | None" = None, wta: WTA | None = None, colour: str = style.BLUE
+) -> "Axes":
+    """The first of ``volley``, a tick for each spike. With ``wta``, its window, and the losers in grey."""
+    ax = style.axes(ax, xlabel="time (ms)", ylabel="line", ylim=(volley.width - 0.4, -0.6))
+    times, lines = volley[0].times[0], np.arange(volley.width)
+    kept = np.isfinite(wta(volley[0]).times[0] if wta else times)
+    if volley.width <= 32:
+        ax.set_yticks(lines[:: 1 if volley.width <= 12 else 4])
+        ax.hlines(lines, 0, 1, style.FAINT, lw=0.8, transform=ax.get_yaxis_transform(), zorder=0)
+    for chosen, shade in ((kept, colour), (np.isfinite(times) & ~kept, "#b4bec9")):
+        ax.vlines(times[chosen], lines[chosen] - 0.38, lines[chosen] + 0.38, shade, lw=2.5)
+    if wta and times.min() < np.inf:
+        ax.axvspan(times.min(), times.min() + wta.window, color=style.ORANGE, alpha=0.18, lw=0)
+    return ax
+
+
+def weight_functions(weights: Any = range(1, 9), neuron: Neuron = SLIDES, ax: "Axes | None" = None) -> "Axes":
+    """The potential that one spike at time 0 adds through each of ``weights``."""
+    ax = style.axes(ax, xlabel="time since the spike (ms)", ylabel="potential")
+    values = np.asarray(weights, float).ravel()
+    for weight, times, heights in zip(values, *triangles(values, neuron), strict=True):
+        ax.plot(times, heights, color=style.shade(weight, "score", -neuron.w_max / 2, neuron.w_max) / 255)
+        if len(values) <= 8:
+            ax.annotate(
+                f"w = {weight:.3g}", (times[1], heights[1]), (2, 2), textcoords="offset points", size=7
+            )
+    return ax
+
+
+def potentials(column: Column, volley: Volleys, ax: "Axes | None" = None, names: Any = None) -> "Axes":
+    """Each neuron's potential for one volley, with its crossing. A lone neuron shows its triangles too."""
+    ax = style.axes(ax, xlabel="local time (ms)", ylabel="potential")
+    neuron, crossings = column.neuron, column.crossings(volley)
+    names = range(len(crossings)) if names is None else names
+    alone = len(crossings) == 1
+    if alone:
+        parts = triangles(column.weights, neuron, volley.normalised(neuron).times)
+        ax.plot(parts[0].ravel(), parts[1].ravel(), color=style.MUTED, lw=0.7)
+    for index, (line, name) in enumerate(zip(sums(column, volley), names, strict=True)):
+        colour = style.BLUE if alone else style.class_colour(index)
+        ax.plot(*line, color=colour, label=" " + style.plain(name))
+        ax.plot(crossings[index], neuron.threshold, "o", color=colour, ms=5, zorder=3)
+    ax.axhline(neuron.threshold, color=style.INK, ls="--", lw=0.8)
+    ax.text(
+        1, neuron.threshold, "threshold", transform=ax.get_yaxis_transform(), ha="right", va="bottom", size=8
+    )
+    if 1 < len(crossings) <= 12:
+        ax.legend(fontsize=7, frameon=False, handlelength=1, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def weights(
+    column: Column, shape: Sequence[int] = (4, 4), ax: "Axes | None" = None, names: Any = None
+) -> "Axes":
+    """A picture of each neuron's weights on a field of ``shape``: one row for each of a pixel's lines."""
+    ax = style.axes(ax, xlabel="neuron")
+    stack = np.pad(planes(column.bank[0], shape), ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
+    rows, count, height, width = stack.shape
+    sheet = stack.transpose(0, 2, 1, 3).reshape(rows * height, -1)[:-1, :-1]
+    image = ax.imshow(sheet, style.colormap("score"), vmin=0, vmax=column.neuron.w_max, interpolation="none")
+    labels = [style.plain(name) for name in (range(count) if names is None else names)]
+    ax.set_xticks((np.arange(count) + 0.5) * width - 1, labels)
+    ax.set_yticks((np.arange(rows) + 0.5) * height - 1, line_names(rows))
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    style.colourbar(ax, image, "weight")
+    return ax
+
+
+def line_names(count: int) -> list[str]:
+    """What to call each of a pixel's lines."""
+    return ["On", "Off"] if count == 2 else [f"line {index}" for index in range(count)]

@@ -1,0 +1,110 @@
+"""The dashboards' server: Voila, with a landing page, that leaves no kernel behind."""
+
+import logging
+import secrets
+import socket
+import time
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+import tornado.ioloop
+import tornado.web
+from jupyter_server.base.handlers import JupyterHandler
+from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
+from traitlets.config import Config
+from voila.app import Voila
+
+from ..errors import InputError
+from ..pages import PAGES, PORT
+from ..resources import DASHBOARDS
+
+LOOPBACK = "127.0.0.1"
+RECONNECT_SECONDS, LOAD_SECONDS = 15, 60
+
+
+class Kernels(AsyncMappingKernelManager):
+    """Ends a kernel whose page has gone. Jupyter's own culler would spare one that is still training."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(cull_idle_timeout=LOAD_SECONDS, cull_interval=2, **options)
+        self._deadlines: dict[str, float] = {}
+
+    async def cull_kernel_if_idle(self, kernel_id: str) -> None:
+        now = time.monotonic()
+        self._deadlines = {key: when for key, when in self._deadlines.items() if key in self}
+        if self._kernel_connections.get(kernel_id):
+            self._deadlines[kernel_id] = now + RECONNECT_SECONDS
+        elif now > self._deadlines.setdefault(kernel_id, now + LOAD_SECONDS):
+            await self.shutdown_kernel(kernel_id)
+
+
+class Landing(JupyterHandler):
+    @tornado.web.authenticated
+    def get(self) -> None:
+        self.finish(self.settings["voila_jinja2_env"].get_template("landing.html").render(pages=PAGES))
+
+
+class Server(Voila):
+    def setup_template_dirs(self) -> None:
+        super().setup_template_dirs()
+        self.template_paths.insert(0, str(Path(__file__).parent / "templates"))
+
+    def init_settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = super().init_settings()
+        self.kernel_spec_manager.kernel_dirs = []  # Run this Python, whatever "python3" the user has registered.
+        return settings
+
+    def init_handlers(self) -> list[Any]:
+        return [("/", Landing), ("/voila/tree/?", Landing), *super().init_handlers()]
+
+    def listen(self) -> None:
+        tornado.ioloop.IOLoop.current().add_callback(self._announce)
+        super().listen()
+
+    def launch_browser(self) -> None:
+        """``_announce`` does this, with the token."""
+
+    def _announce(self) -> None:
+        address = self.display_url.partition("?")[0] + (f"?token={self.token}" if self.token else "")
+        print(f"volleylab is running at {address}\nPress Ctrl-C to stop it.", flush=True)
+        if self.open_browser:
+            self.ioloop.run_in_executor(None, webbrowser.open, address)
+
+
+def serve(port: int | None, open_browser: bool, host: str | None = None, token: str | None = None) -> None:
+    """Serve until interrupted: on loopback or, always with a token, on ``host``."""
+    if host or port:
+        try:
+            socket.create_server((host or LOOPBACK, port or 0)).close()
+        except OSError as error:
+            place = f"{host or LOOPBACK}:{port or PORT}"
+            raise InputError(
+                f"Cannot listen on {place}: {error.strerror}. Try another --port or --host."
+            ) from None
+    config = Config()
+    config.Voila.update(
+        root_dir=str(DASHBOARDS),
+        ip=host or LOOPBACK,
+        port=port or PORT,
+        port_retries=0 if port else 50,
+        open_browser=open_browser,
+        token=token or (secrets.token_urlsafe(18) if host else ""),
+        config_file_paths=[],  # Voila would run a voila.py from the current folder.
+        log_level="ERROR",
+        tornado_settings={"allow_remote_access": bool(host)},
+    )
+    config.VoilaConfiguration.update(
+        multi_kernel_manager_class=Kernels,
+        # Voila's page asks to end its kernel as it closes, and is refused unless it has this cookie.
+        prelaunch_hook=lambda handler, **_: handler.xsrf_token and None,
+        extension_denylist=["jupyterlab-plotly", "jupyterlab_pygments"],
+        allow_template_override="NO",
+        allow_theme_override="NO",
+        show_tracebacks=True,
+    )
+    config.MappingKernelManager.transport_encryption = config.KernelManager.transport_encryption = "auto"
+    logging.getLogger("tornado.general").setLevel("ERROR")  # It warns of Jupyter's own ping settings.
+    server = Server(config=config)
+    server.initialize([])
+    server.start()

@@ -1,0 +1,212 @@
+"""The field dashboard: Smith's layer-1 study, live."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets as w
+import numpy as np
+
+from .. import datasets, studies
+from ..plot import fields as maps
+from ..studies.field import FieldStudy
+from ..temporal.settings import WTA, Coding, Grid, Mean, Neuron, Split
+from ..temporal.volleys import SLIDES
+from . import markup, views
+from .closeup import CloseUp
+from .controls import Hidden, check_corner
+from .data import DataChooser
+from .markup import card, folded, keywords, row
+from .panel import Panel
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+MAIN = ("t_rise", "t_fall", "threshold", "t_wta")
+OTHER = ("pivot", "slope", "dilate", "t_max", "w_max", "silent")
+STUDY = ("size", "stride", "coding", "train_count", "score_count")
+VIEWS = {"as in the slides": "slides", "held out": "heldout", "minus published": "difference"}
+
+
+class FieldExplorer(Panel):
+    """Maps of every field's accuracy and coverage. With no ``study``, it opens on the default data."""
+
+    page = "field"
+    hint = "Narrow tWTA and watch coverage grow as single spikes get less sure. Then click a field near the edge."
+    records = (Neuron, Mean)
+
+    def __init__(self, study: FieldStudy | None = None, **settings: Any) -> None:
+        super().__init__()
+        declare, grid = self.controls.declare, Grid.params()
+        declare("t_wta", WTA.params()["window"])
+        declare("size", dataclasses.replace(grid["size"], slider=(1, 20, 1))).continuous_update = False
+        declare("stride", dataclasses.replace(grid["stride"], slider=(1, 8, 1))).continuous_update = False
+        for name, declared in Split.params().items():
+            declare(f"{name}_count", dataclasses.replace(declared, label=f"Images to {name}"))
+        declare("coding", Coding.params()["coding"])
+        self.controls.add("view", w.Dropdown(options=list(VIEWS.items()), description="Maps"))
+        self.controls.add("field", Hidden(value=[13, 15]), check_corner)
+
+        origin = _origin(study) if study else {}
+        self._given = (study.train, study.score) if study and not origin else None
+        self.data = DataChooser(self, self._given)
+        self._built: tuple[Any, ...] = (None,)
+        self._usual_threshold, self._threshold_is_given = SLIDES.threshold, False
+        if study:
+            settings = (
+                {"size": study.size, "stride": study.stride, "coding": study.coding.coding}
+                | origin
+                | settings
+            )
+
+        self.maps = [views.Grid("", "one", "column", "row", width=400) for _ in range(3)]
+        self.titles = [w.HTML() for _ in self.maps]
+        self.counts, self.notes, self.closeup = w.HTML(), w.HTML(), CloseUp()
+        for view in self.maps:
+            view.on_click(self._clicked)
+        self.closeup.rows.observe(lambda _: self.later(self.closeup.show_row), "value")
+        buttons = row(self.button("Reset", self.reset, "Back to the slides' values", now=True))
+        side = [
+            card("", self.controls.box(*MAIN), buttons, folded("More parameters", self.controls.box(*OTHER))),
+            card("", self.data, self.controls.box("view", "size"), self.counts,
+                 folded("More on fields", self.controls.box(*STUDY[1:]))),
+            self.notes,
+        ]  # fmt: skip
+        cards = [card("", *pair, basis=300) for pair in zip(self.titles, self.maps, strict=True)]
+        self.start(side, [row(*cards), self.closeup], **settings)
+
+    def set(self, /, **changes: Any) -> None:
+        """Move controls. Unless it is given, the threshold keeps its proportion to a field's spikes."""
+        with self.lock:
+            super().set(**changes)
+            self._threshold_is_given |= "threshold" in changes
+
+    def reset(self) -> None:
+        """Go back to the slides' neuron and tWTA."""
+        slides = {name: self.controls.defaults[name] for name in (*MAIN, *OTHER)}
+        self.set(**slides | {"threshold": self._usual_threshold})
+
+    def select(self, row: int, column: int) -> None:
+        """Look closely at the field nearest to this one-based corner."""
+        self.set(field=[row, column])
+
+    def update(self) -> None:
+        settings = self._prepare()
+        self.result = self.study.run(Neuron.pick(settings), settings["t_wta"], settings["silent"])
+        self._published = self._published_tables() if settings["view"] == "difference" else None
+        axes = zip((self.result.rows, self.result.columns), settings["field"], strict=True)
+        cell = [int(np.abs(corners - wanted).argmin()) for corners, wanted in axes]
+        self._draw_maps(cell, settings["view"] == "heldout")
+        if self.settings == settings:  # During a drag, the maps alone keep up.
+            corner = int(self.result.rows[cell[0]]), int(self.result.columns[cell[1]])
+            self.closeup.show(self.study, self.result, corner)
+            notes = [
+                "At <{},{}>: ".format(*corner) + note for note in self.closeup.field.notes(self.result.t_wta)
+            ]
+            self.notes.value = markup.notices(self._view_notes(settings["view"]) + notes)
+
+    def figure(self) -> "Figure":
+        return maps.field_maps(self.result, self.settings["view"] == "heldout", self._published)
+
+    def table(self) -> "pd.DataFrame":
+        return self.result.to_frame()
+
+    def script(self) -> str:
+        settings = self.settings
+        given = self.data.load() is self._given
+        study = "vl.FieldStudy(train, test" if given else "vl.FieldStudy.split(train"
+        return (
+            f"import volleylab as vl\n\n{self.data.code()}\n"
+            f"study = {study}, {keywords(settings, *STUDY[: 3 if given else 5])})\n"
+            f"neuron = vl.Neuron({keywords(settings, *Neuron.params())})\n"
+            f"result = study.run(neuron, {keywords(settings, 't_wta', 'silent')})\n"
+            "table = result.to_frame()\nprint(table)\n"
+        )
+
+    def _prepare(self) -> dict[str, Any]:
+        """Build the study if the data or the fields have changed, and return the settings to run it with."""
+        pair = self.data.load()
+        with self.lock:
+            if pair is not self._built[0]:
+                self.controls.assign({"size": min(self.settings["size"], *pair[0].layout.shape[:2])})
+            options = {name: self.settings[name] for name in STUDY}
+        if pair is not self._built[0] or options != self._built[1]:
+            self.say("Training the columns")
+            if pair is self._given:
+                self.study = FieldStudy(*pair, **{name: options[name] for name in STUDY[:3]})
+            else:
+                self.study = FieldStudy.split(pair[0], **options)
+            self._built = pair, options
+            self.counts.value = markup.note(
+                f"{len(self.study.corners):,} fields, trained on {len(self.study.train):,} images "
+                f"and scored on {len(self.study.score):,} others."
+            )
+        with self.lock:
+            usual = float(self.study.neuron.threshold)
+            if usual != self._usual_threshold:
+                factor = 1 if self._threshold_is_given else usual / self._usual_threshold
+                slider, threshold = self.controls["threshold"], self.settings["threshold"] * factor
+                self.controls.assign({"threshold": threshold})
+                slider.max = max(threshold, Neuron.params()["threshold"].slider[1] * usual / SLIDES.threshold)  # type: ignore[index]
+            self._usual_threshold, self._threshold_is_given = usual, False
+            return self.settings
+
+    def _published_tables(self) -> dict[str, np.ndarray] | None:
+        study = self.study
+        alike = (study.size, study.stride) == (4, 2) and study.train.name in ("mnist", "mnist-sample")
+        return studies.published_tables() if alike and study.schema.shape == (28, 28, 1) else None
+
+    def _view_notes(self, view: str) -> list[str]:
+        if view == "difference" and not self._published:
+            return [
+                "The published tables are for MNIST's 4x4 fields at stride 2, so these maps are ours alone."
+            ]
+        if view == "difference" and (len(self.study.train), len(self.study.score)) != (10_000, 10_000):
+            return ["The published tables used 10,000 + 10,000 MNIST images, so expect differences here."]
+        return []
+
+    def _draw_maps(self, cell: list[int], heldout: bool) -> None:
+        result, published = self.result, self._published
+        corners = [(row, column) for row in result.rows.tolist() for column in result.columns.tolist()]
+        for view, title, measure in zip(self.maps, self.titles, maps.shown(heldout), strict=True):
+            values = getattr(result, measure) - (published[measure] if published else 0)
+            numbered = max(values.shape) <= maps.MOST_NUMBERED
+            known = values[~np.isnan(values)]
+            if published:
+                remark = f"hundredths; mean gap {np.abs(known).mean():.4f}" if known.size else "no overlap"
+            elif measure == "single_accuracy":
+                remark = "hatched: never predicts"
+            else:
+                remark = f"{'mean' if measure == 'coverage' else 'best'} "
+                remark += f"{known.mean() if measure == 'coverage' else known.max():.3f}"
+            title.value = markup.tag("h2", maps.TITLES[measure], markup.tag("small", remark))
+            view.draw(
+                values,
+                *maps.scale(measure, values, bool(published)),
+                texts=[maps.cell_text(value, bool(published)) for value in values.flat] if numbered else [],
+                tips=[
+                    f"<{row},{column}>: {'no prediction' if np.isnan(value) else f'{value:.4f}'}"
+                    for (row, column), value in zip(corners, values.ravel().tolist(), strict=True)
+                ],
+                rows=result.rows,
+                columns=result.columns,
+                label=maps.TITLES[measure],
+            )
+            view.value = [cell]
+
+    def _clicked(self, row: int, column: int) -> None:
+        with self.guard():
+            self.select(int(self.result.rows[row]), int(self.result.columns[column]))
+
+
+def _origin(study: FieldStudy) -> dict[str, Any]:
+    """The settings that make a study's data from a named set, if any do, so that scripts and links can."""
+    name, first, second = study.train.name, len(study.train), len(study.score)
+    if name not in datasets.NAMES or not datasets.on_disk(name):
+        return {}
+    whole = datasets.load(name)[0]
+    for given, part in ((study.train, whole[:first]), (study.score, whole[first : first + second])):
+        if not (np.array_equal(given.images, part.images) and np.array_equal(given.labels, part.labels)):
+            return {}
+    usual = Split().counts(len(whole)) == (first, second)
+    return {"data": name} | ({} if usual else {"train_count": first, "score_count": second})

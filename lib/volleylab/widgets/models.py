@@ -1,0 +1,55 @@
+"""Models that outlive a page: examples that are trained once, and one page's model sent to another."""
+
+import contextlib
+import re
+import tempfile
+from collections.abc import Callable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as w
+import platformdirs
+
+from .. import storage
+from ..errors import InputError
+from .panel import request
+
+_PREFIX, _FILE = "volleylab-model-", "sent.volley"
+
+
+def remembered(name: str, make: Callable[[], Any]) -> Any:
+    """``make()``, kept in the user's cache under ``name``, so that the next page opens on it at once."""
+    path = platformdirs.user_cache_path("volleylab", appauthor=False) / "examples" / f"{name}.volley"
+    with contextlib.suppress(InputError, OSError):
+        return storage.load(path)
+    model = make()
+    with contextlib.suppress(InputError, OSError):  # A cache that cannot be written only costs time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        storage.save(model, path)
+    return model
+
+
+class Handover(w.HTML):
+    """Empty until ``offer``; then a link that opens another page on a model, while this page stays open."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._folder = tempfile.TemporaryDirectory(prefix=_PREFIX)
+
+    def offer(self, model: Any, page: str, label: str) -> None:
+        folder = Path(self._folder.name)
+        storage.save(model, folder / _FILE)
+        address = f"{request()[0]}/{page}.ipynb?sent={folder.name.removeprefix(_PREFIX)}"
+        self.value = f'<a href="{escape(address)}" target="_blank">{escape(label)}</a>'
+
+
+def received() -> Any:
+    """The model that another page sent to this one, or None."""
+    ticket = request()[1].get("sent")
+    if ticket is None:
+        return None
+    path = Path(tempfile.gettempdir(), _PREFIX + ticket, _FILE)
+    if not re.fullmatch(r"\w+", ticket) or not path.is_file():
+        raise InputError("The page that sent this model has been closed. Send it again, or upload its file.")
+    return storage.load(path)

@@ -1,0 +1,69 @@
+"""A real server and a real browser, for the browser tests and benchmarks/browser.py."""
+
+import contextlib
+import re
+import shutil
+import socket
+import subprocess
+import sys
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+PATIENCE = 120_000  # ms. A first start compiles kernels, perhaps on a busy machine.
+
+
+class Demo:
+    """``volleylab demo`` in a process of its own, on a free port."""
+
+    def __init__(self, *options, **popen):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        command = [sys.executable, "-m", "volleylab", "demo", "--no-browser", f"--port={self.port}", *options]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen)
+        self.address = re.search(r"http\S+", self.process.stdout.readline())[0]
+
+    def kernels(self):
+        return [child for child in psutil.Process(self.process.pid).children() if child.is_running()]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.communicate(timeout=60)
+
+
+@contextlib.contextmanager
+def chromium():
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+def new_page(browser, address):
+    """A 1366x768 page. Its ``problems`` are its console errors and its requests to any other server."""
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    page.set_default_timeout(PATIENCE)
+    page.problems = []
+
+    def refuse(route):
+        page.problems.append(route.request.url)
+        route.abort()
+
+    page.route(re.compile(f"^(?!{re.escape(address)})http"), refuse)
+    page.on("console", lambda message: message.type == "error" and page.problems.append(message.text))
+    page.on("pageerror", lambda error: page.problems.append(str(error)))
+    return page
+
+
+def settle(page):
+    """Wait until a dashboard is there and no longer busy."""
+    expect(page.locator(".vl-status")).to_have_text("")
+
+
+def leave(page):
+    """Close a page as a user would, so that it tells the server."""
+    page.goto("about:blank")
+    page.context.close()
