@@ -11,12 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _pool = ThreadPoolExecutor(THREADS, "volleylab")
+
+# Freeing one large block teaches glibc to keep blocks up to that size. Otherwise it returns every working
+# array to the system, and faulting the next one in costs more than the kernel that fills it.
+np.empty(31 << 20, np.uint8)
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..datasets.dataset import Dataset, Schema
+from ..datasets import Dataset, Schema
 from ..errors import InputError
 from ..parallel import chunks, each
 from ..temporal import analyzer
@@ -15,7 +15,7 @@ from ..temporal.column import Column, Firing
 from ..temporal.diagnosis import column_notes
 from ..temporal.fields import lay_out
 from ..temporal.means import Means
-from ..temporal.settings import THRESHOLD_PER_SPIKE, WTA, Coding, Grid, Mean, Neuron
+from ..temporal.settings import THRESHOLD_PER_SPIKE, WTA, Coding, Grid, Mean, Neuron, Split
 from ..temporal.volleys import SLIDES, Volleys
 
 if TYPE_CHECKING:
@@ -104,6 +104,14 @@ class FieldStudy:
         self._means = Means(*map(np.concatenate, zip(*means, strict=True)))
         self._cases = each(lambda field: self._distinct(field, bins), everywhere)
         self._fired: tuple[Any, list[Firing | None]] = None, []
+
+    @classmethod
+    def split(
+        cls, data: Dataset, train_count: int | None = None, score_count: int | None = None, **options: Any
+    ) -> "FieldStudy":
+        """Train on the first images and score the next: 10,000 each as in the slides, or halves if fewer."""
+        first, second = Split(train_count, score_count).counts(len(data))
+        return cls(data[:first], data[first : first + second], **options)
 
     @property
     def neuron(self) -> Neuron:

@@ -13,3 +13,12 @@ from .settings import Pool as Pool
 from .settings import Training as Training
 from .volleys import Volleys as Volleys
 from .volleys import merge as merge
+from .learning import learn as learn
+from .network import Network as Network
+from .presets import preset as preset
+from .settings import Design as Design
+from .settings import TwoLayer as TwoLayer
+from .trace import Trace as Trace
+from .training import Step as Step
+from .training import fit as fit
+from .training import train as train

@@ -1,5 +1,6 @@
 """An excitatory column: neurons that all receive the same volley."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..simd import LANES
+from ..simd import LANES, aligned
 from . import kernels
 from .analyzer import index_labels
 from .means import Means
@@ -88,38 +89,37 @@ class Column:
         """The weight functions, laid out for the kernels."""
         columns, neurons, lines = self.bank.shape
         shape = columns, -(-neurons // LANES), 3, lines, LANES
-        space = np.zeros(np.prod(shape) + LANES, np.float32)
-        skip = -space.ctypes.data // 4 % LANES  # A vector across two cache lines costs two loads.
-        synapses = space[skip : skip - LANES].reshape(shape)
+        synapses = aligned(math.prod(shape), np.float32).reshape(shape)
         kernels.set_synapses(synapses, self.bank, self.constants)
         return synapses
 
-    def scratch(self, lines: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Room for one input volley and one row of outputs. Refuses input of the wrong width."""
+    def batch(self, lines: int) -> kernels.Batch:
+        """Working space for the kernels. Refuses input of the wrong width."""
         if lines != self.weights.shape[-1]:
             raise InputError(f"The volleys have {lines} lines, but the column has {self.weights.shape[-1]}.")
-        row = np.empty(self.synapses.shape[1] * LANES, np.float32)
-        return np.empty(lines, np.int32), np.empty(lines, np.float32), row
+        return kernels.Batch.room(lines, self.synapses.shape[1])
 
     def respond(self, volleys: Volleys, cells: int, fields: np.ndarray, wta: WTA | None = None) -> Volleys:
         """The inhibited response to each row of ``fields``, out of every ``cells`` volleys."""
         count, neurons = len(volleys) // cells * len(fields), self.weights.shape[-2]
         window, k = (wta.window, wta.k or neurons) if wta else (1e30, neurons)
         out = Volleys.room(count, count * min(k, neurons) + neurons, neurons)
-        scratch = self.scratch(fields.shape[1] * volleys.width)
+        space = (
+            self.batch(fields.shape[1] * volleys.width),
+            np.empty(self.synapses.shape[1] * LANES, np.float32),
+        )
         kernels.respond(
-            volleys.source, cells, fields, self.synapses, self.constants, window, k, *scratch, out.source
+            volleys.source, cells, fields, self.synapses, self.constants, *space, window, k, out.source
         )
         return out.trimmed()
 
     def fire(self, volleys: Volleys, columns: slice = slice(None)) -> Firing:
         """The uninhibited response, kept whole so that any window can be tried on it."""
-        width = self.weights.shape[-2]
-        firing = Firing(
-            np.empty(len(volleys) * width + LANES, np.float32), np.empty(len(volleys), np.float32), width
+        count, width = len(volleys), self.weights.shape[-2]
+        firing = Firing(np.empty(count * width + LANES, np.float32), np.empty(count, np.float32), width)
+        kernels.fire(
+            volleys.source, ALONE, self.synapses[columns], self.constants, self.batch(volleys.width), *firing
         )
-        lines, times, _ = self.scratch(volleys.width)
-        kernels.fire(volleys.source, ALONE, self.synapses[columns], self.constants, lines, times, *firing)
         return firing
 
     def crossings(self, volley: Volleys) -> np.ndarray:
@@ -138,7 +138,7 @@ class Column:
     def _local(self, volley: Volleys) -> Volleys:
         if len(volley) != 1:
             raise InputError(f"There are {len(volley)} volleys, but this takes one, such as volleys[0].")
-        self.scratch(volley.width)
+        self.batch(volley.width)
         return volley.normalised(self.neuron)
 
 

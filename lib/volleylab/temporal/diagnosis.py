@@ -4,7 +4,8 @@ import numpy as np
 
 from . import kernels
 from .column import Column
-from .settings import WTA
+from .layers import Layers
+from .settings import WTA, Excite
 from .volleys import Volleys
 
 NEARLY_ALL = 0.95
@@ -48,3 +49,27 @@ def column_notes(column: Column, volleys: Volleys, t_wta: float) -> list[str]:
                 "Tfall has no effect: every crossing comes before any peak. Raise the threshold to see it."
             )
     return notes
+
+
+def network_faults(layers: Layers, pixels: np.ndarray, window: float) -> list[str]:
+    """What is amiss with the first unit that goes wrong on these images, and with the last one's weights."""
+    for number, place in enumerate(layers.places):
+        out = layers.run(pixels, number + 1)
+        if (silent := (out.counts.reshape(len(pixels), -1).sum(axis=1) == 0).mean()) >= 0.5:
+            cause = (
+                "Its neurons are silent: lower its threshold or its reach"
+                if isinstance(place.unit, Excite)
+                else "Neurons tie within its window: narrow the window or raise k"
+            )
+            return [f"No spike leaves unit {number} for {silent:.0%} of the examples. {cause}."]
+    faults, column = [], layers.columns[-1]
+    classes = Volleys.from_times(out.times.reshape(len(pixels), layers.classes, -1).min(axis=2))
+    if (tied := (WTA(window)(classes).counts > 1).mean()) >= 0.5:
+        faults.append(
+            f"Classes tie within {window:g} ms for {tied:.0%} of the examples, so the network abstains."
+        )
+    if (full := (column.weights >= column.neuron.w_max).mean()) >= 0.25:
+        faults.append(
+            f"{full:.0%} of the last column's weights are saturated at w_max. Lower the gain or the rate."
+        )
+    return faults

@@ -1,15 +1,15 @@
 """The compiled neuron, and the loops that call it. They share a file for the sake of Numba's cache.
 
-A spike at t through weight w adds a triangle that rises for t_rise + gamma (w - 1), to the height
+A spike through weight w adds a triangle that rises for t_rise + gamma (w - 1), to the height
 max(0, pivot + slope (w - pivot)), and falls for t_fall. A neuron fires when the sum first reaches the threshold.
 
 The sum is not monotonic, but it can be bounded. From a time `safe` before which there is no crossing, let
-every triangle that has yet to peak rise for ever. That bound is convex, so Newton's method from the right
-lands on its crossing exactly, in a few steps. If no peak was ignored on the way, this is the neuron's
-crossing; otherwise it is the next `safe`. Sixteen neurons are solved at once, one to a lane.
+every triangle that has yet to peak rise for ever. That bound is convex and piecewise linear, so Newton's
+method from the right lands exactly on its crossing. If no peak was ignored on the way, this is the neuron's
+crossing; otherwise it is the next `safe`. Sixteen neurons, a block, are solved at once, one to a lane.
 
 `source` is the (starts, lines, times, width) of sparse volleys. Each row of `fields` lists the volleys, out
-of every `cells`, that one column merges. `synapses` is (column, block of neurons, 3, line, lane).
+of every `cells`, that one column merges. `synapses` is (column, block, 3, line, lane).
 """
 
 from typing import Any, NamedTuple
@@ -19,13 +19,14 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 from ..parallel import kernel
-from ..simd import LANES, bits, fma, least, load, maximum, minimum, splat, store, where
+from ..simd import LANES, bits, fma, least, load, load_some, maximum, minimum, splat, store, where
 
 Array = np.ndarray
 Source = tuple[Array, Array, Array, int]
 NEVER, ZERO = np.float32(np.inf), np.float32(0)
 # Rounding must not decide a sum that just touches the threshold, or a spike on the window's very edge.
 EARLY, LATE = np.float32(1 - 1e-6), np.float32(1 + 2e-7)
+index = np.uint64  # An unsigned index needs no test for wrapping round.
 
 
 class Constants(NamedTuple):
@@ -40,6 +41,30 @@ class Constants(NamedTuple):
     gamma: float
 
 
+class Batch(NamedTuple):
+    """Working space for a few normalised volleys, and for each (volley, block) of their response."""
+
+    starts: Array
+    lines: Array
+    times: Array
+    origins: Array
+    lasts: Array
+    crossings: Array
+    safes: Array
+    unsolved: Array
+
+    @classmethod
+    def room(cls, lines: int, blocks: int) -> "Batch":
+        size = max(1, min(4096 // lines, 256 // blocks))  # About what the first-level cache holds.
+        spikes, items = size * lines + LANES, size * blocks
+        floats = (
+            np.empty(length, np.float32) for length in (spikes, size, size, items * LANES, items * LANES)
+        )
+        return cls(
+            np.zeros(size + 1, np.int64), np.empty(spikes, np.int32), *floats, np.empty((items + 1, 3), int)
+        )
+
+
 @register_jitable
 def triangle(weight: Any, neuron: Any) -> tuple[Any, Any]:
     """The height and the rise time of a weight's function. It takes arrays too."""
@@ -47,7 +72,7 @@ def triangle(weight: Any, neuron: Any) -> tuple[Any, Any]:
     return height, neuron.t_rise + neuron.gamma * (weight - 1)
 
 
-@kernel
+@kernel(forceinline=True)
 def _set_synapse(
     synapses: Array, column: int, unit: int, line: int, weight: float, neuron: Constants
 ) -> None:
@@ -67,95 +92,139 @@ def set_synapses(synapses: Array, weights: Array, neuron: Constants) -> None:
                 _set_synapse(synapses, column, unit, line, weights[column, unit, line], neuron)
 
 
-@kernel(forceinline=True)
-def _gather(
-    source: Source, base: int, fields: Array, field: int, t_max: float, lines: Array, times: Array
-) -> Any:
-    """Merge a field's volleys into `lines` and `times`, in local time. Gives the count, origin and last time."""
-    starts, all_lines, all_times, width = source
-    one, count, origin = (
-        np.uint64(1),
-        np.uint64(0),
-        NEVER,
-    )  # Unsigned indices need no test for wrapping round.
-    for place in range(fields.shape[1]):
-        cell = np.uint64(base + fields[field, place])
-        spike, stop = np.uint64(starts[cell]), np.uint64(starts[cell + one])
-        while spike < stop:
-            lines[count], times[count] = place * width + all_lines[spike], all_times[spike]
-            origin = min(origin, all_times[spike])
-            count, spike = count + one, spike + one
-    kept, last = np.uint64(0), ZERO
-    for spike in range(count):
-        time = times[spike] - origin
-        if time <= np.float32(t_max):
-            lines[kept], times[kept], last = lines[spike], time, max(last, time)
-            kept += one
-    return np.int64(kept), origin, last
+@kernel
+def merge(source: Source, cells: int, fields: Array, t_max: float, first: int, size: int,
+          starts: Array, lines: Array, times: Array, origins: Array, lasts: Array) -> None:  # fmt: skip
+    """The normalised volleys of `size` fields from number `first`, with their origins and last times."""
+    all_starts, all_lines, all_times, width = source
+    base, field, end = first // len(fields) * cells, first % len(fields), 0
+    for volley in range(size):
+        for place in range(fields.shape[1]):
+            cell = base + fields[index(field), place]
+            spike, stop = all_starts[index(cell)], all_starts[index(cell + 1)]
+            if stop - spike == 1:  # As for every OnOff pixel.
+                lines[index(end)], times[index(end)] = (
+                    all_lines[index(spike)] + place * width,
+                    all_times[index(spike)],
+                )
+                end += 1
+                continue
+            while spike < stop:
+                some = min(stop - spike, LANES)
+                store(lines, end, load_some(all_lines, spike, some, 0) + place * width)
+                store(times, end, load_some(all_times, spike, some, 0))
+                end, spike = end + some, spike + some
+        starts[volley + 1] = end
+        base, field = (base, field + 1) if field + 1 < len(fields) else (base + cells, 0)
+    start = end = 0
+    for volley in range(size):
+        stop, early, late = starts[volley + 1], splat(NEVER), splat(ZERO)
+        for spike in range(start, stop, LANES):
+            early = minimum(load_some(times, spike, stop - spike, NEVER), early)
+            late = minimum(ZERO - load_some(times, spike, stop - spike, 0), late)
+        origin = origins[volley] = least(early)
+        last = lasts[volley] = -least(late) - origin
+        if start != end or last > np.float32(t_max):
+            for spike in range(start, stop):
+                lines[end], times[end] = lines[spike], times[spike] - origin
+                end += times[end] <= np.float32(t_max)
+        else:
+            end = stop
+            for spike in range(index(start), index(stop if origin else start)):
+                times[spike] -= origin
+        start, starts[volley + 1] = stop, end
 
 
 @kernel(forceinline=True)
-def _bound(synapses: Array, at: int, lines: Array, times: Array, count: int, neuron: Constants,
+def _piece(synapses: Array, at: int, batch: Batch, volley: int, neuron: Constants,
            safe: Any, begun: Any, ended: Any) -> Any:  # fmt: skip
-    """Where one straight piece of the bound meets the threshold, with the next peak and the next end.
+    """Where one straight piece of the bound meets the threshold; its latest start, next end and next peak.
 
     The piece holds the rising triangles that start before `begun` and the falling ones that outlast `ended`.
     """
     plane, t_fall = synapses.shape[3] * LANES, np.float32(neuron.t_fall)
-    up = up_at = down = down_at = splat(ZERO)
+    up = up_at = down = down_at = latest = splat(ZERO)
     next_peak = oldest_peak = splat(NEVER)
     passed, gone = safe * EARLY, ended - t_fall
-    for spike in range(count):
-        place, time = at + lines[spike] * LANES, times[spike]
+    for spike in range(index(batch.starts[volley]), index(batch.starts[volley + 1])):
+        place, time = at + batch.lines[spike] * LANES, splat(batch.times[spike])
         rate, peak = load(synapses, place), load(synapses, place + plane) + time
         drop = load(synapses, place + 2 * plane)
         ahead = peak >= passed
-        rising, falling = ahead & (begun > time), (peak < passed) & (peak > gone)
+        rising, falling = ahead & (time < begun), (ahead ^ True) & (peak > gone)
         up, up_at = where(rising, up + rate, up), where(rising, fma(rate, time, up_at), up_at)
         down, down_at = where(falling, down + drop, down), where(falling, fma(drop, peak, down_at), down_at)
-        next_peak = where(ahead, minimum(peak, next_peak), next_peak)
-        oldest_peak = where(falling, minimum(peak, oldest_peak), oldest_peak)
+        latest = where(rising, maximum(latest, time), latest)
+        next_peak = where(ahead, minimum(next_peak, peak), next_peak)
+        oldest_peak = where(falling, minimum(oldest_peak, peak), oldest_peak)
     crossing = (neuron.threshold + up_at - fma(down, t_fall, down_at)) / (up - down)
-    return where(up > down, maximum(crossing, safe), NEVER), next_peak, oldest_peak + t_fall
+    return where(up > down, maximum(crossing, safe), NEVER), latest, oldest_peak + t_fall, next_peak
 
 
 @kernel(forceinline=True)
-def _cross(
-    synapses: Array, at: int, lines: Array, times: Array, count: int, last: float, neuron: Constants
-) -> Any:
-    """The local crossing times of the sixteen neurons whose synapses start at `at`."""
-    up = up_at = safe = splat(ZERO)
-    for spike in range(count):
-        rate = load(synapses, at + lines[spike] * LANES)
-        up, up_at = up + rate, fma(rate, times[spike], up_at)
-    time = (neuron.threshold + up_at) / up
-    next_peak, next_end = splat(np.float32(neuron.t_rise - neuron.gamma)), splat(NEVER)
-    unsolved = time < NEVER
-    while True:
-        bent = unsolved & ((time < last) | (time > next_end))
-        while bits(bent):
-            closer = _bound(synapses, at, lines, times, count, neuron, safe, time, time)[0]
-            bent &= closer < time
-            time = where(bent, closer, time)
-        unsolved &= (time * EARLY > next_peak) & (time < NEVER)
-        if not bits(unsolved):
-            return time
-        safe = time
-        later, next_peak, next_end = _bound(
-            synapses, at, lines, times, count, neuron, safe, splat(NEVER), safe
-        )
-        time = where(unsolved, later, time)
+def _advance(batch: Batch, item: int, time: Any, safe: Any, bent: Any, next_peak: Any) -> bool:
+    """Store a block's state, and say whether any lane is unsolved. A solved lane is safe for ever.
+
+    `time` is the bound's crossing unless the bound is `bent` on the way there.
+    """
+    beyond = (time * EARLY > next_peak) & (safe < NEVER)
+    safe = where(bent & (time > safe), safe, where(beyond, time, NEVER))
+    store(batch.crossings, item * LANES, time)
+    store(batch.safes, item * LANES, safe)
+    return bits(safe < NEVER) != 0
+
+
+@kernel
+def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constants) -> None:
+    """Fill `batch.crossings`. Each round takes one step on every unsolved block, so that their work overlaps."""
+    columns, blocks, stride = synapses.shape[0], synapses.shape[1], 3 * synapses.shape[3] * LANES
+    first_peak = np.float32(neuron.t_rise - neuron.gamma)
+    first_end = first_peak + np.float32(neuron.t_fall)
+    todo, left, column = batch.unsolved, index(0), first % columns
+    for volley in range(size):
+        for block in range(blocks):
+            at, item = (column * blocks + block) * stride, volley * blocks + block
+            up = up_at = splat(ZERO)
+            for spike in range(index(batch.starts[volley]), index(batch.starts[volley + 1])):
+                rate = load(synapses, at + batch.lines[spike] * LANES)
+                up, up_at = up + rate, fma(rate, batch.times[spike], up_at)
+            time = (neuron.threshold + up_at) / up
+            todo[left, 0], todo[left, 1], todo[left, 2] = volley, item, at
+            left += index(_advance(batch, item, time, splat(ZERO), time < batch.lasts[volley], first_peak))
+        column = column + 1 if column + 1 < columns else 0
+    while left:
+        count, left = left, index(0)
+        for entry in range(count):
+            volley, item, at = todo[entry, 0], todo[entry, 1], todo[entry, 2]
+            time, safe = load(batch.crossings, item * LANES), load(batch.safes, item * LANES)
+            fresh = time == safe
+            begun = where(fresh, NEVER, time)
+            closer, latest, next_end, next_peak = _piece(
+                synapses, at, batch, index(volley), neuron, safe, begun, time
+            )
+            moved = (fresh | (closer < time)) & (safe < NEVER)
+            bent = moved & ((closer < latest) | (closer > next_end) | ((closer < time) & (time > first_end)))
+            todo[left, 0], todo[left, 1], todo[left, 2] = volley, item, at
+            left += index(_advance(batch, item, where(moved, closer, time), safe, bent, next_peak))
 
 
 @kernel(forceinline=True)
-def _fire(synapses: Array, column: int, lines: Array, times: Array, volley: Any, neuron: Constants,
-          out: Array, at: int) -> float:  # fmt: skip
-    """Write one column's global firing times from `out[at]`, and give the first."""
-    count, origin, last = volley
-    first, blocks = splat(NEVER), synapses.shape[1]
+def _solve(source: Source, cells: int, fields: Array, synapses: Array, neuron: Constants,
+           first: int, end: int, batch: Batch) -> int:  # fmt: skip
+    """Merge and solve as many fields from `first` as the batch holds, and give their number."""
+    size = min(len(batch.origins), end - first)
+    starts, lines, times, origins, lasts = batch[:5]
+    merge(source, cells, fields, neuron.t_max, first, size, starts, lines, times, origins, lasts)
+    _cross(synapses, first, size, batch, neuron)
+    return size
+
+
+@kernel(forceinline=True)
+def _emit(batch: Batch, volley: int, blocks: int, dilate: float, out: Array, at: int) -> float:
+    """Write a volley's response in global time from `out[at]`, and give its first spike."""
+    first = splat(NEVER)
     for block in range(blocks):
-        start = (column * blocks + block) * 3 * synapses.shape[3] * LANES
-        time = fma(_cross(synapses, start, lines, times, count, last, neuron), neuron.dilate, origin)
+        time = fma(load(batch.crossings, (volley * blocks + block) * LANES), dilate, batch.origins[volley])
         store(out, at + block * LANES, time)
         first = minimum(time, first)
     return least(first)
@@ -168,62 +237,52 @@ def _survivors(times: Array, at: int, first: float, window: float) -> int:
 
 
 @kernel(forceinline=True)
-def _inhibit(row: Array, first: float, window: float, k: int, lines: Array, times: Array, start: int) -> int:
-    """Append the survivors of a dense `row` to sparse volleys, and give their new end."""
-    end = start
-    for block in range(0, len(row), LANES):
-        alive = _survivors(row, block, first, window)
-        while alive:
-            line = block + trailing_zeros(alive)
-            lines[end], times[end] = line, row[line]
-            end, alive = end + 1, alive & (alive - 1)
-    return end if end - start <= k else start
-
-
-@kernel
-def merge(source: Source, cells: int, fields: Array, t_max: float, out: Source, origins: Array) -> None:
-    """Each field's normalised volley and its origin."""
+def _inhibit(row: Array, first: float, window: float, k: int, out: Source, volley: int) -> None:
+    """Append the survivors of a dense `row` to sparse volleys."""
     starts, lines, times, _ = out
-    for index in range(len(origins)):
-        at, base = starts[index], index // len(fields) * cells
-        count, origins[index], _ = _gather(
-            source, base, fields, index % len(fields), t_max, lines[at:], times[at:]
-        )
-        starts[index + 1] = at + count
+    end = starts[volley]
+    for word in range(0, len(row), 64):
+        alive = 0
+        for lane in range(0, min(64, len(row) - word), LANES):
+            alive |= _survivors(row, word + lane, first, window) << lane
+        while alive:
+            line = word + trailing_zeros(alive)
+            lines[index(end)], times[index(end)] = line, row[index(line)]
+            end, alive = end + 1, alive & (alive - 1)
+    starts[volley + 1] = end if end - starts[volley] <= k else starts[volley]
 
 
 @kernel
 def inhibit(source: Source, window: float, k: int, row: Array, out: Source) -> None:
     starts, lines, times, _ = source
-    for index in range(len(starts) - 1):
-        row[:], first = NEVER, NEVER
-        for spike in range(starts[index], starts[index + 1]):
+    for volley in range(len(starts) - 1):
+        first = NEVER
+        row.fill(NEVER)
+        for spike in range(starts[volley], starts[volley + 1]):
             row[lines[spike]], first = times[spike], min(first, times[spike])
-        out[0][index + 1] = _inhibit(row, first, window, k, out[1], out[2], out[0][index])
+        _inhibit(row, first, window, k, out, volley)
 
 
 @kernel
-def respond(source: Source, cells: int, fields: Array, synapses: Array, neuron: Constants, window: float, k: int,
-            lines: Array, times: Array, row: Array, out: Source) -> None:  # fmt: skip
-    """Merge, fire and inhibit, field by field, so that only the surviving spikes reach memory."""
-    starts, out_lines, out_times, _ = out
-    for index in range(len(starts) - 1):
-        volley = _gather(
-            source, index // len(fields) * cells, fields, index % len(fields), neuron.t_max, lines, times
-        )
-        first = _fire(synapses, index % len(synapses), lines, times, volley, neuron, row, 0)
-        starts[index + 1] = _inhibit(row, first, window, k, out_lines, out_times, starts[index])
+def respond(source: Source, cells: int, fields: Array, synapses: Array, neuron: Constants, batch: Batch,
+            row: Array, window: float, k: int, out: Source) -> None:  # fmt: skip
+    """Merge, fire and inhibit, so that only the surviving spikes reach memory."""
+    count = len(out[0]) - 1
+    for done in range(0, count, len(batch.origins)):
+        for volley in range(_solve(source, cells, fields, synapses, neuron, done, count, batch)):
+            first = _emit(batch, volley, synapses.shape[1], neuron.dilate, row, 0)
+            _inhibit(row, first, window, k, out, done + volley)
 
 
 @kernel
-def fire(source: Source, fields: Array, synapses: Array, neuron: Constants, lines: Array, times: Array,
+def fire(source: Source, fields: Array, synapses: Array, neuron: Constants, batch: Batch,
          out: Array, firsts: Array, width: int) -> None:  # fmt: skip
     """Every neuron's time, in rows of `width`, and each row's first. `out` has a spare vector at its end."""
-    for index in range(len(firsts)):
-        volley = _gather(source, index, fields, 0, neuron.t_max, lines, times)
-        firsts[index] = _fire(
-            synapses, index % len(synapses), lines, times, volley, neuron, out, index * width
-        )
+    for done in range(0, len(firsts), len(batch.origins)):
+        for volley in range(_solve(source, 1, fields, synapses, neuron, done, len(firsts), batch)):
+            firsts[done + volley] = _emit(
+                batch, volley, synapses.shape[1], neuron.dilate, out, (done + volley) * width
+            )
 
 
 @kernel
@@ -231,31 +290,31 @@ def patterns(times: Array, firsts: Array, width: int, window: float, words: Arra
     """Set a bit in `words` for each of `fire`'s times that survives t-N-WTA."""
     for block in range(0, width, LANES):
         own = (1 << min(LANES, width - block)) - 1
-        for index in range(len(firsts)):
-            alive = _survivors(times, index * width + block, firsts[index], window) & own
-            words[index, block // 64] |= alive << block % 64
+        for volley in range(len(firsts)):
+            alive = _survivors(times, volley * width + block, firsts[volley], window) & own
+            words[volley, index(block // 64)] |= alive << block % 64
 
 
 @kernel
-def reward(source: Source, fields: Array, targets: Array, rates: Array, margin: float, copies: int, weights: Array,
-           synapses: Array, neuron: Constants, lines: Array, times: Array, row: Array) -> int:  # fmt: skip
+def reward(source: Source, fields: Array, synapses: Array, neuron: Constants, batch: Batch, weights: Array,
+           targets: Array, copies: int, rate: float, margin: float) -> int:  # fmt: skip
     """Apply the reward rule to each volley in turn, changing the column in place. Gives the number right."""
-    correct = 0
-    for index in range(len(targets)):
-        count, origin, last = _gather(source, index, fields, 0, neuron.t_max, lines, times)
-        first = _fire(synapses, 0, lines, times, (count, ZERO, last), neuron, row, 0)
-        right, rival = targets[index] * copies, 0 if targets[index] else copies
+    correct, row = 0, batch.crossings
+    for volley, target in enumerate(targets):
+        _solve(source, 1, fields, synapses, neuron, volley, volley + 1, batch)
+        right, rival = target * copies, 0 if target else copies
         for unit in range(weights.shape[1]):
-            if unit // copies == targets[index]:
+            if unit // copies == target:
                 right = unit if row[unit] < row[right] else right
             elif row[unit] < row[rival]:
                 rival = unit
         correct += row[right] < row[rival]
-        if row[rival] > row[right] * (1 + margin) or origin == NEVER:
+        if row[rival] > row[right] * (1 + margin):
             continue
-        for spike in range(count):
-            line, step = lines[spike], rates[index] * max(0.0, 1 - times[spike] * neuron.dilate / first)
-            for unit, change in ((right, step), (rival, -step if row[rival] < NEVER else 0.0)):
-                weights[0, unit, line] = min(max(weights[0, unit, line] + change, 0.0), neuron.w_max)
+        first = min(row[right], row[rival])
+        for unit, step in ((right, rate), (rival, -rate if row[rival] < NEVER else 0.0)):
+            for spike in range(batch.starts[1]):
+                line, lead = batch.lines[spike], max(0.0, 1 - batch.times[spike] / first)
+                weights[0, unit, line] = min(max(weights[0, unit, line] + step * lead, 0.0), neuron.w_max)
                 _set_synapse(synapses, 0, unit, line, weights[0, unit, line], neuron)
     return correct

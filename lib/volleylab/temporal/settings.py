@@ -1,10 +1,11 @@
 """The temporal model's parameters, and the units that networks are composed of. Times are in ms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from ..params import Settings, param
+from ..params import Param, Settings, param
 
 if TYPE_CHECKING:
     from .volleys import Volleys
@@ -100,6 +101,24 @@ class Grid(Settings):
 
 
 @dataclass(frozen=True)
+class Split(Settings):
+    """Which of a training set's images the field study uses."""
+
+    train: int | None = param(None, "train on the first N images (default 10,000, or half)", kind=int, low=2)
+    score: int | None = param(None, "score the next N images (default 10,000, or the rest)", kind=int, low=2)
+
+    def counts(self, images: int) -> tuple[int, int]:
+        train = self.train or min(10_000, images - (self.score or images // 2))
+        score = self.score or min(10_000, images - train)
+        if min(train, score) < 2 or train + score > images:
+            raise InputError(
+                f"train is {max(train, 2):,} and score is {max(score, 2):,}, but together they must be at most "
+                f"the {images:,} training images."
+            )
+        return train, score
+
+
+@dataclass(frozen=True)
 class Pool(Grid):
     """A merge unit that passes each line's first spike within a field."""
 
@@ -120,12 +139,25 @@ class Excite(Mean):
     neurons: int = param(1, "neurons in a column (winner rule), or for each class", low=1, high=4096)
     shared: bool = param(False, "one column serves every field")
     gain: float = param(1.0, "factor on mean weights, which sparse inputs make small", low=0.01, high=100)
-    reach: float | None = param(
+    reach: float = param(
         0.35, "threshold as a share of a typical winner's summed heights; 0 keeps the neuron's own",
         low=0, high=10,
     )  # fmt: skip
     neuron: Neuron = field(default_factory=Neuron)
     corners: tuple[tuple[int, int], ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        corner = Param(1, "", int, low=1, high=4096)
+        if not isinstance(self.neuron, Neuron) or any(len(pair) != 2 for pair in self.corners):
+            raise InputError("A layer takes a Neuron, and corners as pairs of (row, column).")
+        pairs = tuple(
+            (corner.check("row", row), corner.check("column", column)) for row, column in self.corners
+        )
+        object.__setattr__(self, "corners", pairs)
+
+
+Unit = Excite | WTA | Pool
 
 
 @dataclass(frozen=True)
@@ -136,3 +168,66 @@ class Training(Settings):
     rate: float = param(0.02, "first weight step, which falls to zero", low=1e-6, high=10)
     margin: float = param(0.01, "lead wanted over the best rival, as a share of the latency", low=0, high=10)
     distortion: float = param(0.0, "strength of random shifts, turns and stretches", low=0, high=3)
+
+
+@dataclass(frozen=True)
+class Design:
+    """An untrained network. The last unit is a single column with neurons for each class."""
+
+    units: tuple[Unit, ...]
+    coding: Coding = field(default_factory=Coding)
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "units", tuple(self.units))
+        if not all(isinstance(unit, Unit) for unit in self.units) or not isinstance(self.coding, Coding):
+            raise InputError("A design takes units that are Excite, WTA or Pool, and a Coding.")
+        if not self.units or not isinstance(self.units[-1], Excite) or self.units[-1].rule == "winner":
+            raise InputError(
+                "The last unit must be an Excite with the rule 'mean' or 'reward', to name a class."
+            )
+        if any(isinstance(unit, Excite) and unit.rule == "reward" for unit in self.units[:-1]):
+            raise InputError(
+                "The rule 'reward' needs the network's answer, so only the last unit may have it."
+            )
+
+
+@dataclass(frozen=True)
+class TwoLayer(Settings):
+    """The slides' example: a few 4x4 class-mean columns with t-1-WTA, merged into one more."""
+
+    threshold: float = param(
+        34.0, "layer-1 threshold for a 4x4 grey field", low=0.01, high=1e4, label="Layer-1 threshold",
+        slider=(10, 70, 0.5),
+    )  # fmt: skip
+    t_wta: float = param(
+        0.005, "layer-1 window", low=0, high=1e3, unit="ms", label="Layer-1 tWTA", slider=(0, 0.1, 0.001)
+    )
+    dilate: float = param(
+        0.4, "layer-1 latency over crossing time", low=0.001, high=100, slider=(0.01, 1, 0.01)
+    )
+    gain: float = param(1.8, "factor on the layer-2 means", low=0.01, high=100, slider=(1, 6, 0.1))
+    reach: float = param(
+        0.25, "layer-2 threshold as a share of a winner's summed heights", low=0.001, high=10,
+        slider=(0.05, 0.9, 0.01),
+    )  # fmt: skip
+    t_rise: float = param(9.2, "layer-2 rise time", low=3.01, high=1e4, unit="ms", slider=(3.1, 30, 0.1))
+    slope: float = param(0.69, "layer-2 height per unit of weight", low=0, high=100, slider=(0.3, 1.3, 0.01))
+
+    CORNERS = ((7, 11), (7, 15), (11, 9), (13, 11), (13, 15), (15, 13), (17, 9), (19, 15), (21, 11))
+
+    def design(
+        self, corners: Sequence[tuple[int, int]] = CORNERS, size: int = 4, channels: int = 1
+    ) -> Design:
+        """With layer-1 fields of ``size`` at these one-based corners."""
+        if not len(corners):
+            raise InputError("There are no corners, but layer 1 needs at least one field.")
+        first = Neuron(threshold=self.threshold * size * size * channels / 16, dilate=self.dilate)
+        second = Neuron(t_rise=self.t_rise, slope=self.slope)
+        return Design(
+            (
+                Excite(size=size, corners=tuple(corners), reach=0, neuron=first),
+                WTA(self.t_wta, k=1),
+                Excite(gain=self.gain, reach=self.reach, neuron=second),
+            )
+        )

@@ -125,9 +125,9 @@ class Volleys:
         """Out of every ``cells`` volleys, the normalised merger of each row of ``fields``; and the origins."""
         images = len(self) // cells
         spikes = self.counts.reshape(images, cells).sum(axis=0)[fields].sum()
-        out = Volleys.room(images * len(fields), spikes, fields.shape[1] * self.width)
-        origins = np.empty(len(out), np.float32)
-        kernels.merge(self.source, cells, fields, float(t_max), out.source, origins)
+        out = Volleys.room(images * len(fields), spikes + LANES, fields.shape[1] * self.width)
+        origins, lasts = np.empty((2, len(out)), np.float32)
+        kernels.merge(self.source, cells, fields, float(t_max), 0, len(out), *out.source[:3], origins, lasts)
         return out.trimmed(), origins
 
     def pooled(self, cells: int, fields: np.ndarray) -> "Volleys":
