@@ -115,51 +115,66 @@ def to_inputs(
     words: int,
     channels: Any,
     sources: Any,
-    entries: Any,
-    lengths: Any,
+    weights: Any,
     tiled: bool,
     out: Any,
 ) -> None:
     """Write the gradients of the input planes at places ``first`` to ``last`` of the permutation.
 
-    ``entries`` list the transposed weights. ``tiled`` says that the filters read each input exactly once.
+    An input's gradient is those of the filters that weigh it +1, less those of the filters that weigh it -1.
+    ``tiled`` says that the filters read each input exactly once, so that nothing needs adding up.
     """
     groups, width = channels.shape
     taps, size = len(sources), len(gradients) // groups
-    rows = aligned((2 * size + 1) * WORD, np.float32)
+    rows = aligned((size + 1) * 2 * WORD, np.float32)
+    pairs = np.empty((width * taps, size + 2, 2), np.uint16)
+    lengths = np.empty(width * taps, np.int64)
     for group in range(first // width, (last - 1) // width + 1):
         start, stop = max(first - group * width, 0), min(last - group * width, width)
+        _pair_up(weights, group * size, start * taps, stop * taps, pairs, lengths)
         for channel in range(start, start if tiled else stop):
             out[channels[group, channel]][:] = 0
-        for word in range(words):
+        for word in range(0, words, 2):
             for row in range(size):
-                for half in range(0, WORD, LANES):
-                    values = load(gradients, (group * size + row) * gradients.shape[1] + word * WORD + half)
-                    store(rows, 2 * row * WORD + half, values)
-                    store(rows, (2 * row + 1) * WORD + half, 0 - values)
+                for part in range(0, 2 * WORD, LANES):
+                    values = load(gradients, (group * size + row) * gradients.shape[1] + word * WORD + part)
+                    store(rows, 2 * row * WORD + part, values)
             for tap in range(taps):
-                source = sources[tap, word]
-                if source * WORD == out.shape[1] - WORD:
+                left, right = sources[tap, word] * WORD, sources[tap, word + 1] * WORD
+                if left == right:  # Both are the spare word.
                     continue
                 for channel in range(start, stop):
-                    line = np.uint64((group * width + channel) * taps + tap)
-                    low, high = _sum_terms(rows, entries, line, lengths[line])
-                    at = channels[np.uint64(group), np.uint64(channel)] * out.shape[1] + source * WORD
-                    if not tiled:
-                        low, high = low + load(out, at), high + load(out, at + LANES)
-                    store(out, at, low)
-                    store(out, at + LANES, high)
+                    line = np.uint64(channel * taps + tap)
+                    plane = channels[np.uint64(group), np.uint64(channel)] * out.shape[1]
+                    a = b = c = d = splat(np.float32(0))
+                    for pair in range(lengths[line]):
+                        plus, minus = pairs[line, pair, 0], pairs[line, pair, 1]
+                        a += load(rows, plus) - load(rows, minus)
+                        b += load(rows, plus + 16) - load(rows, minus + 16)
+                        c += load(rows, plus + 32) - load(rows, minus + 32)
+                        d += load(rows, plus + 48) - load(rows, minus + 48)
+                    for at, values in (left, a), (left + LANES, b), (right, c), (right + LANES, d):
+                        store(out, plane + at, values if tiled else values + load(out, plane + at))
 
 
-@kernel(inline="always")
-def _sum_terms(rows: Any, entries: Any, line: int, length: int) -> Any:
-    low = high = splat(np.float32(0))
-    for start in range(0, length, 4):
-        a, b = 2 * entries[line, np.uint64(start)], 2 * entries[line, np.uint64(start + 1)]
-        c, d = 2 * entries[line, np.uint64(start + 2)], 2 * entries[line, np.uint64(start + 3)]
-        low += (load(rows, a) + load(rows, b)) + (load(rows, c) + load(rows, d))
-        high += (load(rows, a + 16) + load(rows, b + 16)) + (load(rows, c + 16) + load(rows, d + 16))
-    return low, high
+@kernel
+def _pair_up(weights: Any, feature: int, first: int, last: int, pairs: Any, lengths: Any) -> None:
+    """For inputs ``first`` to ``last`` of the group at ``feature``, list the rows to add beside those to subtract.
+
+    The shorter list is filled up with the row of zeros that follows the group's own.
+    """
+    size = pairs.shape[1] - 2
+    for line in range(first, last):
+        plus = minus = np.uint64(0)
+        column = np.uint64(line)
+        for row in range(size):
+            weight = weights[np.uint64(feature + row), column]
+            pairs[column, plus, 0] = pairs[column, minus, 1] = row * 2 * WORD
+            plus += np.uint64(weight > 0)
+            minus += np.uint64(weight < 0)
+        lengths[line] = max(plus, minus)
+        for pair in range(min(plus, minus), max(plus, minus)):
+            pairs[column, pair, np.uint64(minus < plus)] = size * 2 * WORD
 
 
 @kernel

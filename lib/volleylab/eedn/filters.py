@@ -6,7 +6,7 @@ import numpy as np
 
 from ..simd import aligned
 from . import forward
-from .planes import WORD, Grid, Terms, sources
+from .planes import WORD, Grid, sources
 from .settings import Layer
 
 NO_NEEDS = np.empty(0, np.float32)
@@ -23,14 +23,12 @@ class Filters:
         self.real = permutation is None
         self.dtype = np.float32 if self.real else np.uint8
         self.weights = np.require(weights, requirements="CW").reshape(layer.features, -1)
+        self.offsets = np.zeros(layer.features, np.int32)
         if permutation is not None:
             self.channels = np.array(permutation).reshape(layer.groups, -1)
-            self.blocks = self.weights.reshape(layer.groups, -1, self.weights.shape[1])
-            self.terms = Terms.of(self.blocks)
-
-    @property
-    def offsets(self) -> np.ndarray:
-        return np.zeros(len(self.weights)) if self.real else (self.weights < 0).sum(1)
+            entries = np.empty((layer.features, self.weights.shape[1] + 8), np.uint16)
+            self.terms = entries, np.empty(layer.features, np.int32)
+            forward.list_terms(self.weights, *self.terms, self.offsets)
 
     def room(self, grid: Grid) -> np.ndarray:
         """Planes to hold this layer's levels, for inputs on ``grid``."""

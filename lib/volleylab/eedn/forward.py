@@ -17,6 +17,25 @@ from ..simd import LANES, aligned, bits, convert, fma, load, shuffle, splat, sto
 from .planes import TILE, WORD
 
 
+@kernel
+def list_terms(weights: Any, entries: Any, lengths: Any, negatives: Any) -> None:
+    """List where each filter's nonzero weights find their inputs among ``respond``'s rows, and count its -1s.
+
+    A list is filled up to a multiple of 8 with the row of zeros at the end.
+    """
+    features, inputs = weights.shape
+    for feature in range(features):
+        length, negative = np.uint64(0), 0
+        for column in range(inputs):
+            weight = weights[feature, column]
+            entries[feature, length] = 2 * TILE * column + (weight & TILE)
+            length += np.uint64(weight & 1)
+            negative += weight < 0
+        for spare in range(8):
+            entries[feature, length + np.uint64(spare)] = 2 * TILE * inputs
+        lengths[feature], negatives[feature] = length, negative
+
+
 @kernel(inline="always")
 def _add(a: Any, b: Any, c: Any) -> Any:
     """The carry and the sum of three bits."""

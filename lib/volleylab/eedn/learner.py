@@ -18,7 +18,7 @@ from . import backward, forward
 from .architecture import Shape
 from .network import count_votes
 from .parameters import Parameters
-from .planes import Grid, Terms, blocks_for, live_images, pack, sources
+from .planes import Grid, blocks_for, live_images, pack, sources
 from .settings import Training
 
 GRAIN = 1 << 17  # Neurons times images that are worth waking a thread for, and whose gradients fit its cache.
@@ -40,7 +40,7 @@ class Stage:
             side * layer.stride >= whole + layer.padding
             for side, whole in zip(self.grid[:2], before[:2], strict=True)
         )
-        self._prepare()
+        self.filters = parameters.filters()
         self.levels = self.filters.room(before)
         self.spikes = self.grid.silence(layer.features)
         self.state = np.zeros((4, layer.features))
@@ -49,11 +49,6 @@ class Stage:
         self.weight_gradients = np.zeros(self.filters.weights.shape, np.float32)
         self.bias_gradients = np.zeros(layer.features, np.float32)
         self.threads = min(parallel.THREADS, self.levels.size // GRAIN + 1)
-
-    def _prepare(self) -> None:
-        self.filters = self.parameters.filters()
-        if not self.filters.real:
-            self.transposed = Terms.of(self.filters.blocks.transpose(0, 2, 1))
 
     def forward(self, inputs: np.ndarray) -> np.ndarray:
         self.inputs = inputs
@@ -96,7 +91,7 @@ class Stage:
         _spread(work, len(gradients), step * max(GRAIN // (step * gradients.shape[1]), 1))
 
     def to_inputs(self, gradients: np.ndarray, out: np.ndarray) -> None:
-        wiring = self.filters.channels, self.sources, *self.transposed, self.tiled
+        wiring = self.filters.channels, self.sources, self.filters.weights, self.tiled
         _spread(
             lambda first, last: backward.to_inputs(first, last, gradients, self.grid.words, *wiring, out),
             len(out),
@@ -114,7 +109,7 @@ class Stage:
             (0, 0, 0) if p.ternary is None else backward.cast(hidden, p.ternary.ravel(), training.hysteresis)
         )
         if counts[0]:
-            self._prepare()
+            self.filters = p.filters()
         return counts
 
 

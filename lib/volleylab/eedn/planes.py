@@ -97,38 +97,3 @@ def _pack(pixels: Any, blocks: int, planes: Any) -> None:
                 start = (location * blocks + block) * WORD
                 for image in range(min(WORD, count - block * WORD)):
                     planes[channel, np.uint64(start + image)] = images[image, location, channel]
-
-
-class Terms(NamedTuple):
-    """Each row of a ternary matrix as a list of its nonzero terms, so that a sum skips the zeros.
-
-    Column j is listed as 16 * (2j) if its weight is +1 and as 16 * (2j + 1) if it is -1. A list is filled up
-    to a multiple of 8 with 16 * (2 * columns), where the kernels keep zeros.
-    """
-
-    entries: np.ndarray
-    lengths: np.ndarray
-
-    @classmethod
-    def of(cls, matrices: np.ndarray) -> "Terms":
-        """The terms of int8 ``matrices`` (groups, rows, columns), with the groups' rows end to end."""
-        groups, rows, columns = matrices.shape
-        terms = cls(np.empty((groups * rows, columns + 8), np.uint16), np.empty(groups * rows, np.int32))
-        _list_terms(matrices, *terms)
-        return terms
-
-
-@kernel
-def _list_terms(matrices: Any, entries: Any, lengths: Any) -> None:
-    groups, rows, columns = matrices.shape
-    for group in range(groups):
-        for row in range(rows):
-            line = np.uint64(group * rows + row)
-            length = np.uint64(0)
-            for column in range(columns):
-                weight = matrices[group, row, column]
-                entries[line, length] = 32 * column + (weight & 16)
-                length += np.uint64(weight & 1)
-            for spare in range(8):
-                entries[line, length + np.uint64(spare)] = 32 * columns
-            lengths[line] = length

@@ -82,7 +82,7 @@ class Run(Iterator[Step]):
     def __init__(self, start: Checkpoint, examples: "_Examples") -> None:
         self.schema, self.training, self.validation = start.schema, start.training, examples.validation
         self.layers = tuple(p.layer for p in start.stack)
-        self._start, self._examples, self._done = start, examples, start.batch
+        self._start, self._examples, self.batch = start, examples, start.batch
         self._stack = tuple(p.copy() for p in start.stack)
         self.hidden = [p.hidden for p in self._stack[1:]]
         self.ternary: list[Any] = [p.ternary for p in self._stack[1:]]
@@ -110,31 +110,31 @@ class Run(Iterator[Step]):
         if not self._whole:
             raise InputError("The run was interrupted inside an update; resume from an earlier checkpoint.")
         stack = tuple(p.copy() for p in self._stack)
-        return replace(self._start, training=self.training, stack=stack, batch=self._done)
+        return replace(self._start, training=self.training, stack=stack, batch=self.batch)
 
     def _run(self) -> Generator[Step, None, None]:
         examples, seed = self._examples, self.training.seed
         learner = Learner(self._stack, self._start.feature_classes, input_shape(self.schema), self._size)
         sizes = np.array([[weights.size] for weights in self.ternary])
         step = Step(
-            "validate", self._done, self.batches, self._done / self._per_epoch, math.nan, math.nan,
+            "validate", self.batch, self.batches, self.batch / self._per_epoch, math.nan, math.nan,
             shares=np.array([np.bincount(weights.ravel() + 1, minlength=3) for weights in self.ternary]) / sizes,
             flips=np.zeros(len(sizes), int),
             spike_rates=np.full(len(self.layers), math.nan),
             network=Network.untrained(self.layers, self.schema, seed),
         )  # fmt: skip
-        if self._done:
+        if self.batch:
             step = yield from self._deploy(step, "validate", examples.rows[:SAMPLE])
         interval = min(max(self.batches // VALIDATIONS, 10), 2000)
         order = None
-        while self._done < self.batches:
-            epoch, turn = divmod(self._done, self._per_epoch)
+        while self.batch < self.batches:
+            epoch, turn = divmod(self.batch, self._per_epoch)
             if order is None or not turn:
                 order = np.random.default_rng([seed, 1, epoch]).permutation(examples.rows)
             rate, loss, counts = self._learn(learner, order[turn * self._size : (turn + 1) * self._size])
             negative, positive = (counts[:, 1:] / sizes).T
             step = Step(
-                "train", self._done, self.batches, self._done / self._per_epoch, rate, loss,
+                "train", self.batch, self.batches, self.batch / self._per_epoch, rate, loss,
                 shares=np.stack([negative, 1 - negative - positive, positive], axis=1),
                 flips=counts[:, 0],
                 spike_rates=np.array([stage.rates.sum() / len(stage.rates) for stage in learner.stages]),
@@ -142,7 +142,7 @@ class Run(Iterator[Step]):
                 validation_accuracy=step.validation_accuracy,
             )  # fmt: skip
             yield step
-            if self._done % interval == 0 and self._done < self.batches:
+            if self.batch % interval == 0 and self.batch < self.batches:
                 step = yield from self._deploy(step, "validate", examples.rows[:SAMPLE])
         del learner
         yield from self._deploy(step, "freeze", np.sort(examples.rows))
@@ -150,7 +150,7 @@ class Run(Iterator[Step]):
     def _learn(self, learner: Learner, rows: np.ndarray) -> tuple[float, float, np.ndarray]:
         training = self.training
         # A generator for each update, so that a checkpoint needs no random state.
-        rng = np.random.default_rng([training.seed, 2, self._done])
+        rng = np.random.default_rng([training.seed, 2, self.batch])
         pixels = shifted(self._examples.pixels[rows], 0 if self.schema.table else training.shift, rng)
         kept = None
         if training.dropout:
@@ -158,10 +158,10 @@ class Run(Iterator[Step]):
                 training.dropout * 2**16
             )
         loss = learner.differentiate(pixels, self._examples.targets[rows], training, kept)
-        rate = training.rate * decline(training.schedule, self._done / self.batches)
+        rate = training.rate * decline(training.schedule, self.batch / self.batches)
         self._whole = False
         counts = learner.update(training, rate)
-        self._done += 1
+        self.batch += 1
         self._whole = True
         return rate, loss, counts
 

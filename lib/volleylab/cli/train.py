@@ -1,0 +1,70 @@
+"""``volleylab train``: what training any model shares. Each model's module has ``add(models)``."""
+
+import argparse
+import importlib
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .common import Report, add_data, command, load_data
+
+MODELS: tuple[str, ...] = ("train_eedn",)
+
+Fit = Callable[[argparse.Namespace, Any], tuple[Any, dict[str, Any]]]
+
+
+def add(commands: Any) -> None:
+    parser = commands.add_parser("train", help="train a model and save it")
+    models = parser.add_subparsers(title="models", metavar="MODEL", required=True)
+    for module in MODELS:
+        importlib.import_module(f".{module}", __package__).add(models)
+
+
+def model_command(
+    models: Any, name: str, fit: Fit, presets: Sequence[str], summary: str
+) -> argparse.ArgumentParser:
+    """Add a model. ``fit(args, train)`` returns the trained network, and further values for the report."""
+    parser = command(models, name, lambda args: _train(args, fit), summary)
+    add_data(parser)
+    parser.add_argument("--out", required=True, metavar="FILE", help="where to save the model")
+    parser.add_argument(
+        "--preset", choices=presets, default="quick", help="network and settings (default quick)"
+    )
+    return parser
+
+
+def progress_bar(total: float, **options: Any) -> Any:
+    """A tqdm bar on standard error. Into a log file it writes seldom."""
+    from tqdm import tqdm
+
+    form = "{desc}{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    pause = 0.2 if sys.stderr.isatty() else 5
+    return tqdm(total=total, bar_format=form, mininterval=pause, miniters=0, smoothing=0, **options)
+
+
+def _train(args: argparse.Namespace, fit: Fit) -> Report:
+    from .. import datasets, files, storage
+
+    files.check_writable(args.out)
+    train, test = load_data(args)
+    start = time.perf_counter()
+    network, values = fit(args, train)
+    seconds = time.perf_counter() - start
+    storage.save(network, args.out)
+
+    scores = dict.fromkeys(("accuracy", "coverage"), float("nan"))
+    verdict = "There are no labelled test examples to score."
+    scored = test if len(test) and test.labels is not None else None
+    if scored:
+        scores = datasets.measure(network.classify(scored), network.schema.targets(scored))
+        verdict = (
+            f"Test accuracy {scores['accuracy']:.2%} at coverage {scores['coverage']:.2f}, "
+            f"on {len(scored):,} examples."
+        )
+    warnings = datasets.diagnose(network, scored or train, train)
+    values = {f"test_{name}": score for name, score in scores.items()} | values
+    values |= {"data": train.name, "seconds": seconds, "out": args.out, "warnings": warnings}
+    return Report(
+        values, "\n".join([f"Trained in {seconds:.1f} s and saved {args.out}.", verdict, *warnings])
+    )

@@ -1,0 +1,95 @@
+"""``volleylab train eedn``, with its checkpoints."""
+
+import argparse
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..eedn.settings import PRESETS, Training
+from ..errors import InputError
+from .common import add_settings
+from .train import model_command, progress_bar
+
+CHECKPOINT_SECONDS = 15
+
+
+def add(models: Any) -> None:
+    parser = model_command(models, "eedn", fit, PRESETS, "train a ternary network that fits TrueNorth cores")
+    parser.add_argument(
+        "--layers",
+        nargs="+",
+        type=layer,
+        metavar="F,K,S,P,G",
+        help="your own layers instead of a preset, each as features,kernel,stride,padding,groups",
+    )
+    parser.add_argument(
+        "--checkpoint",
+        metavar="FILE",
+        help=f"written every {CHECKPOINT_SECONDS} s and on Ctrl-C, and removed at the end (default: --out with "
+        ".checkpoint added)",
+    )
+    parser.add_argument(
+        "--resume",
+        action=argparse.BooleanOptionalAction,
+        help="go on from the checkpoint, or start afresh (default: go on if there is one)",
+    )
+    note = "A preset has values of its own; the defaults shown here hold with --layers."
+    settings: Any = parser.add_argument_group("training", note)
+    add_settings(settings, Training)
+
+
+def layer(text: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in text.strip("()").split(","))
+
+
+def fit(args: argparse.Namespace, train: Any) -> tuple[Any, dict[str, Any]]:
+    from .. import files, storage
+
+    path = files.check_writable(args.checkpoint or f"{args.out}.checkpoint")
+    if path == files.check_writable(args.out):
+        raise InputError(f"--checkpoint is {args.checkpoint}, but must differ from --out.")
+    run = _start(args, train, path)
+    saved = time.monotonic()
+    try:
+        with progress_bar(run.batches, initial=run.batch) as bar:
+            for step in run:
+                doing = (
+                    "freezing" if step.phase == "freeze" else f"epoch {step.epoch:.1f}/{run.training.epochs}"
+                )
+                bar.set_description(doing, refresh=False)
+                figures = {"loss": step.loss, "validation": step.validation_accuracy}
+                bar.set_postfix({k: f"{v:.4f}" for k, v in figures.items() if v == v}, refresh=False)
+                bar.update(step.batch - bar.n)
+                if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    storage.save(run.checkpoint(), path)
+                    saved = time.monotonic()
+    except KeyboardInterrupt:
+        with suppress(InputError):  # An update was cut in half, so the last checkpoint stands.
+            storage.save(run.checkpoint(), path)
+        if path.exists():
+            print(f"The same command goes on from {path}.", file=sys.stderr)
+        raise
+    # The checkpoint goes only once the model is safe.
+    storage.save(step.network, args.out)
+    path.unlink(missing_ok=True)
+    values = {"validation_accuracy": step.validation_accuracy, "epochs": run.training.epochs}
+    return step.network, values | {"layers": [str(one) for one in run.layers]}
+
+
+def _start(args: argparse.Namespace, train: Any, path: Path) -> Any:
+    from .. import eedn, storage
+
+    changes = {name: value for name, value in vars(args).items() if name in Training.params()}
+    run = eedn.train(args.layers or args.preset, train, **changes)
+    if not (path.exists() if args.resume is None else args.resume):
+        return run
+    layers, training = run.layers, run.training
+    del run
+    try:
+        run = eedn.train(layers, train, training, resume=storage.load(path))
+    except InputError as error:
+        raise InputError(f"Cannot go on from {path}: {error} Pass --no-resume to start afresh.") from None
+    print(f"Going on from {path}, after {run.batch:,} of {run.batches:,} updates.", file=sys.stderr)
+    return run
