@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ..errors import InputError
 from .common import jsonable
 
-MODULES: tuple[str, ...] = ("train", "serve", "map", "predict", "tune", "download",)
+MODULES = ("serve", "study", "tune", "train", "predict", "map", "download")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

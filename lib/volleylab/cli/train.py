@@ -9,7 +9,7 @@ from typing import Any
 
 from .common import Report, add_data, command, load_data
 
-MODELS: tuple[str, ...] = ("train_eedn",)
+MODELS = ("train_temporal", "train_eedn")
 
 Fit = Callable[[argparse.Namespace, Any], tuple[Any, dict[str, Any]]]
 

@@ -19,7 +19,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 from ..parallel import kernel
-from ..simd import LANES, bits, fma, least, load, load_some, maximum, minimum, splat, store, where
+from ..simd import LANES, aligned, bits, fma, least, load, load_some, maximum, minimum, splat, store, where
 
 Array = np.ndarray
 Source = tuple[Array, Array, Array, int]
@@ -27,6 +27,8 @@ NEVER, ZERO = np.float32(np.inf), np.float32(0)
 # Rounding must not decide a sum that just touches the threshold, or a spike on the window's very edge.
 EARLY, LATE = np.float32(1 - 1e-6), np.float32(1 + 2e-7)
 index = np.uint64  # An unsigned index needs no test for wrapping round.
+# Nothing here allocates, and counting references to the arrays would cost more than the arithmetic.
+loop, inline = kernel(_nrt=False), kernel(_nrt=False, forceinline=True)
 
 
 class Constants(NamedTuple):
@@ -49,19 +51,25 @@ class Batch(NamedTuple):
     times: Array
     origins: Array
     lasts: Array
+    firsts: Array
     crossings: Array
     safes: Array
-    unsolved: Array
+    live: Array
+    banks: Array
+    todo: Array
 
     @classmethod
     def room(cls, lines: int, blocks: int) -> "Batch":
         size = max(1, min(4096 // lines, 256 // blocks))  # About what the first-level cache holds.
         spikes, items = size * lines + LANES, size * blocks
-        floats = (
-            np.empty(length, np.float32) for length in (spikes, size, size, items * LANES, items * LANES)
-        )
-        return cls(
-            np.zeros(size + 1, np.int64), np.empty(spikes, np.int32), *floats, np.empty((items + 1, 3), int)
+        return cls._make(
+            [
+                np.zeros(size + 1, np.int64),
+                np.empty(spikes, np.int32),
+                *(np.empty(length, np.float32) for length in (spikes, size, size, size)),
+                *aligned(2 * items * LANES, np.float32).reshape(2, -1),
+                *(np.empty(shape, np.int64) for shape in (size, size, (2, items + 1))),
+            ]
         )
 
 
@@ -72,7 +80,7 @@ def triangle(weight: Any, neuron: Any) -> tuple[Any, Any]:
     return height, neuron.t_rise + neuron.gamma * (weight - 1)
 
 
-@kernel(forceinline=True)
+@inline
 def _set_synapse(
     synapses: Array, column: int, unit: int, line: int, weight: float, neuron: Constants
 ) -> None:
@@ -83,7 +91,7 @@ def _set_synapse(
     synapses[column, block, 2, line, lane] = height / neuron.t_fall
 
 
-@kernel
+@loop
 def set_synapses(synapses: Array, weights: Array, neuron: Constants) -> None:
     """Give each synapse its rising slope, its rise time and its falling slope."""
     for column in range(weights.shape[0]):
@@ -92,7 +100,7 @@ def set_synapses(synapses: Array, weights: Array, neuron: Constants) -> None:
                 _set_synapse(synapses, column, unit, line, weights[column, unit, line], neuron)
 
 
-@kernel
+@loop
 def merge(source: Source, cells: int, fields: Array, t_max: float, first: int, size: int,
           starts: Array, lines: Array, times: Array, origins: Array, lasts: Array) -> None:  # fmt: skip
     """The normalised volleys of `size` fields from number `first`, with their origins and last times."""
@@ -135,7 +143,27 @@ def merge(source: Source, cells: int, fields: Array, t_max: float, first: int, s
         start, starts[volley + 1] = stop, end
 
 
-@kernel(forceinline=True)
+@inline
+def _rise(sums: Any, synapses: Array, place: int, time: float) -> Any:
+    rate = load(synapses, place)
+    return sums[0] + rate, fma(rate, time, sums[1])
+
+
+@inline
+def _rising(synapses: Array, at: int, stride: int, blocks: int, batch: Batch, volley: int) -> Any:
+    """The straight line that all of a volley's triangles would rise on, for up to four blocks at once."""
+    a = b = c = d = splat(ZERO), splat(ZERO)
+    for spike in range(index(batch.starts[volley]), index(batch.starts[volley + 1])):
+        place, time = at + batch.lines[spike] * LANES, batch.times[spike]
+        a = _rise(a, synapses, place, time)
+        if blocks > 1:
+            b = _rise(b, synapses, place + stride, time)
+            c = _rise(c, synapses, place + min(2, blocks - 1) * stride, time)
+            d = _rise(d, synapses, place + (blocks - 1) * stride, time)
+    return a, b, c, d
+
+
+@inline
 def _piece(synapses: Array, at: int, batch: Batch, volley: int, neuron: Constants,
            safe: Any, begun: Any, ended: Any) -> Any:  # fmt: skip
     """Where one straight piece of the bound meets the threshold; its latest start, next end and next peak.
@@ -161,82 +189,102 @@ def _piece(synapses: Array, at: int, batch: Batch, volley: int, neuron: Constant
     return where(up > down, maximum(crossing, safe), NEVER), latest, oldest_peak + t_fall, next_peak
 
 
-@kernel(forceinline=True)
-def _advance(batch: Batch, item: int, time: Any, safe: Any, bent: Any, next_peak: Any) -> bool:
-    """Store a block's state, and say whether any lane is unsolved. A solved lane is safe for ever.
-
-    `time` is the bound's crossing unless the bound is `bent` on the way there.
-    """
+@inline
+def _advance(batch: Batch, item: int, time: Any, safe: Any, bent: Any, next_peak: Any) -> None:
+    """Store a block's state. `time` is the bound's crossing unless the bound is `bent` on the way there."""
     beyond = (time * EARLY > next_peak) & (safe < NEVER)
-    safe = where(bent & (time > safe), safe, where(beyond, time, NEVER))
     store(batch.crossings, item * LANES, time)
-    store(batch.safes, item * LANES, safe)
-    return bits(safe < NEVER) != 0
+    store(batch.safes, item * LANES, where(bent & (time > safe), safe, where(beyond, time, NEVER)))
 
 
-@kernel
-def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constants) -> None:
-    """Fill `batch.crossings`. Each round takes one step on every unsolved block, so that their work overlaps."""
-    columns, blocks, stride = synapses.shape[0], synapses.shape[1], 3 * synapses.shape[3] * LANES
+@inline
+def _edge(first: float, window: float) -> float:
+    """The last time that survives inhibition. Silence never does."""
+    return min((first + np.float32(window)) * LATE, np.float32(3e38))
+
+
+@inline
+def _global(batch: Batch, local: Array, volley: int, item: int, neuron: Constants) -> Any:
+    return fma(load(local, item * LANES), neuron.dilate, batch.origins[index(volley)])
+
+
+@inline
+def _first(batch: Batch, volley: int, blocks: int, neuron: Constants) -> float:
+    first = splat(NEVER)
+    for block in range(blocks):
+        first = minimum(_global(batch, batch.crossings, volley, volley * blocks + block, neuron), first)
+    return least(first)
+
+
+@loop
+def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constants, window: float) -> None:
+    """Fill `batch.crossings`, exactly within `window` of each volley's first, and beyond it with lower bounds.
+
+    Each round takes one step on every block that needs it, so that the processor can overlap their work.
+    A solved lane is safe for ever.
+    """
+    blocks, stride = synapses.shape[1], 3 * synapses.shape[3] * LANES
     first_peak = np.float32(neuron.t_rise - neuron.gamma)
     first_end = first_peak + np.float32(neuron.t_fall)
-    todo, left, column = batch.unsolved, index(0), first % columns
+    live, banks, todo, column = batch.live, batch.banks, batch.todo, first % len(synapses)
     for volley in range(size):
-        for block in range(blocks):
-            at, item = (column * blocks + block) * stride, volley * blocks + block
-            up = up_at = splat(ZERO)
-            for spike in range(index(batch.starts[volley]), index(batch.starts[volley + 1])):
-                rate = load(synapses, at + batch.lines[spike] * LANES)
-                up, up_at = up + rate, fma(rate, batch.times[spike], up_at)
-            time = (neuron.threshold + up_at) / up
-            todo[left, 0], todo[left, 1], todo[left, 2] = volley, item, at
-            left += index(_advance(batch, item, time, splat(ZERO), time < batch.lasts[volley], first_peak))
-        column = column + 1 if column + 1 < columns else 0
-    while left:
-        count, left = left, index(0)
+        live[volley], banks[volley] = volley, column * blocks
+        column = column + 1 if column + 1 < len(synapses) else 0
+    for block in range(0, blocks, 4):
+        some = min(4, blocks - block)
+        for volley in range(size):
+            sums = _rising(synapses, (banks[volley] + block) * stride, stride, some, batch, volley)
+            for next_block, (up, up_at) in enumerate(sums):
+                if next_block < some:
+                    time = (neuron.threshold + up_at) / up
+                    item, bent = volley * blocks + block + next_block, time < batch.lasts[volley]
+                    _advance(batch, item, time, splat(ZERO), bent, first_peak)
+    while size:
+        count, size, steps = size, 0, 0
         for entry in range(count):
-            volley, item, at = todo[entry, 0], todo[entry, 1], todo[entry, 2]
+            volley, before = live[entry], steps
+            leader = batch.firsts[index(volley)] = _first(batch, volley, blocks, neuron)
+            for block in range(blocks):
+                todo[0, index(steps)], todo[1, index(steps)] = volley, block
+                safe = _global(batch, batch.safes, volley, volley * blocks + block, neuron)
+                steps += bits(safe <= _edge(leader, window)) != 0
+            live[index(size)] = volley
+            size += steps > before
+        for step in range(steps):
+            volley, block = todo[0, step], todo[1, step]
+            item, at = volley * blocks + block, (banks[index(volley)] + block) * stride
             time, safe = load(batch.crossings, item * LANES), load(batch.safes, item * LANES)
             fresh = time == safe
             begun = where(fresh, NEVER, time)
             closer, latest, next_end, next_peak = _piece(
-                synapses, at, batch, index(volley), neuron, safe, begun, time
+                synapses, at, batch, volley, neuron, safe, begun, time
             )
             moved = (fresh | (closer < time)) & (safe < NEVER)
             bent = moved & ((closer < latest) | (closer > next_end) | ((closer < time) & (time > first_end)))
-            todo[left, 0], todo[left, 1], todo[left, 2] = volley, item, at
-            left += index(_advance(batch, item, where(moved, closer, time), safe, bent, next_peak))
+            _advance(batch, item, where(moved, closer, time), safe, bent, next_peak)
 
 
-@kernel(forceinline=True)
-def _solve(source: Source, cells: int, fields: Array, synapses: Array, neuron: Constants,
+@inline
+def _solve(source: Source, cells: int, fields: Array, synapses: Array, neuron: Constants, window: float,
            first: int, end: int, batch: Batch) -> int:  # fmt: skip
     """Merge and solve as many fields from `first` as the batch holds, and give their number."""
     size = min(len(batch.origins), end - first)
     starts, lines, times, origins, lasts = batch[:5]
     merge(source, cells, fields, neuron.t_max, first, size, starts, lines, times, origins, lasts)
-    _cross(synapses, first, size, batch, neuron)
+    _cross(synapses, first, size, batch, neuron, window)
     return size
 
 
-@kernel(forceinline=True)
-def _emit(batch: Batch, volley: int, blocks: int, dilate: float, out: Array, at: int) -> float:
-    """Write a volley's response in global time from `out[at]`, and give its first spike."""
-    first = splat(NEVER)
+@inline
+def _emit(batch: Batch, volley: int, blocks: int, neuron: Constants, out: Array, at: int) -> None:
+    """Write a volley's response in global time from `out[at]`."""
     for block in range(blocks):
-        time = fma(load(batch.crossings, (volley * blocks + block) * LANES), dilate, batch.origins[volley])
-        store(out, at + block * LANES, time)
-        first = minimum(time, first)
-    return least(first)
+        store(
+            out, at + block * LANES, _global(batch, batch.crossings, volley, volley * blocks + block, neuron)
+        )
 
 
-@kernel(forceinline=True)
-def _survivors(times: Array, at: int, first: float, window: float) -> int:
-    """One bit for each of the sixteen times from `at` that is inside the window."""
-    return bits(load(times, at) <= (first + np.float32(window)) * LATE) if first < NEVER else 0
-
-
-@kernel(forceinline=True)
+@inline
 def _inhibit(row: Array, first: float, window: float, k: int, out: Source, volley: int) -> None:
     """Append the survivors of a dense `row` to sparse volleys."""
     starts, lines, times, _ = out
@@ -244,7 +292,7 @@ def _inhibit(row: Array, first: float, window: float, k: int, out: Source, volle
     for word in range(0, len(row), 64):
         alive = 0
         for lane in range(0, min(64, len(row) - word), LANES):
-            alive |= _survivors(row, word + lane, first, window) << lane
+            alive |= bits(load(row, word + lane) <= _edge(first, window)) << lane
         while alive:
             line = word + trailing_zeros(alive)
             lines[index(end)], times[index(end)] = line, row[index(line)]
@@ -252,7 +300,7 @@ def _inhibit(row: Array, first: float, window: float, k: int, out: Source, volle
     starts[volley + 1] = end if end - starts[volley] <= k else starts[volley]
 
 
-@kernel
+@loop
 def inhibit(source: Source, window: float, k: int, row: Array, out: Source) -> None:
     starts, lines, times, _ = source
     for volley in range(len(starts) - 1):
@@ -263,45 +311,44 @@ def inhibit(source: Source, window: float, k: int, row: Array, out: Source) -> N
         _inhibit(row, first, window, k, out, volley)
 
 
-@kernel
+@loop
 def respond(source: Source, cells: int, fields: Array, synapses: Array, neuron: Constants, batch: Batch,
             row: Array, window: float, k: int, out: Source) -> None:  # fmt: skip
     """Merge, fire and inhibit, so that only the surviving spikes reach memory."""
     count = len(out[0]) - 1
     for done in range(0, count, len(batch.origins)):
-        for volley in range(_solve(source, cells, fields, synapses, neuron, done, count, batch)):
-            first = _emit(batch, volley, synapses.shape[1], neuron.dilate, row, 0)
-            _inhibit(row, first, window, k, out, done + volley)
+        for volley in range(_solve(source, cells, fields, synapses, neuron, window, done, count, batch)):
+            _emit(batch, volley, synapses.shape[1], neuron, row, 0)
+            _inhibit(row, batch.firsts[volley], window, k, out, done + volley)
 
 
-@kernel
+@loop
 def fire(source: Source, fields: Array, synapses: Array, neuron: Constants, batch: Batch,
          out: Array, firsts: Array, width: int) -> None:  # fmt: skip
     """Every neuron's time, in rows of `width`, and each row's first. `out` has a spare vector at its end."""
     for done in range(0, len(firsts), len(batch.origins)):
-        for volley in range(_solve(source, 1, fields, synapses, neuron, done, len(firsts), batch)):
-            firsts[done + volley] = _emit(
-                batch, volley, synapses.shape[1], neuron.dilate, out, (done + volley) * width
-            )
+        for volley in range(_solve(source, 1, fields, synapses, neuron, np.inf, done, len(firsts), batch)):
+            _emit(batch, volley, synapses.shape[1], neuron, out, (done + volley) * width)
+            firsts[done + volley] = batch.firsts[volley]
 
 
-@kernel
+@loop
 def patterns(times: Array, firsts: Array, width: int, window: float, words: Array) -> None:
     """Set a bit in `words` for each of `fire`'s times that survives t-N-WTA."""
     for block in range(0, width, LANES):
         own = (1 << min(LANES, width - block)) - 1
         for volley in range(len(firsts)):
-            alive = _survivors(times, volley * width + block, firsts[volley], window) & own
+            alive = bits(load(times, volley * width + block) <= _edge(firsts[volley], window)) & own
             words[volley, index(block // 64)] |= alive << block % 64
 
 
-@kernel
+@loop
 def reward(source: Source, fields: Array, synapses: Array, neuron: Constants, batch: Batch, weights: Array,
            targets: Array, copies: int, rate: float, margin: float) -> int:  # fmt: skip
     """Apply the reward rule to each volley in turn, changing the column in place. Gives the number right."""
     correct, row = 0, batch.crossings
     for volley, target in enumerate(targets):
-        _solve(source, 1, fields, synapses, neuron, volley, volley + 1, batch)
+        _solve(source, 1, fields, synapses, neuron, np.inf, volley, volley + 1, batch)
         right, rival = target * copies, 0 if target else copies
         for unit in range(weights.shape[1]):
             if unit // copies == target:

@@ -10,6 +10,7 @@ from ..params import Param, Settings, param
 if TYPE_CHECKING:
     from .volleys import Volleys
 
+PRESETS = ("quick", "best")
 THRESHOLD_PER_SPIKE = 2.125  # The slides' 34, over the 16 spikes of a 4x4 field.
 
 

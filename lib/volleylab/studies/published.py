@@ -1,0 +1,102 @@
+"""The figures in Smith's slides, beside the same figures measured now."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..datasets import Dataset
+from ..errors import InputError
+from ..resources import DATA
+from .field import FieldStudy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABLES = {
+    "accuracy": 0.004,
+    "single_accuracy": 0.02,
+    "coverage": 0.004,
+}  # Mean differences that count as agreeing.
+
+
+def published_tables() -> dict[str, np.ndarray]:
+    """The slides' three 13x13 tables. NaN marks a field that never predicted."""
+    rows = np.genfromtxt(DATA / "fields-4x4.csv", delimiter=",", names=True)
+    return {name: rows[name].reshape(13, 13) for name in TABLES}
+
+
+@dataclass(frozen=True, eq=False)
+class Reproduction:
+    """``comparable`` is false unless the data were full MNIST, as in the slides."""
+
+    figures: "pd.DataFrame"
+    sizes: "pd.DataFrame"
+    codings: "pd.DataFrame"
+    bits: "pd.DataFrame"
+    comparable: bool
+
+    def __str__(self) -> str:
+        differing = self.figures.figure[self.figures.verdict == "differs"]
+        summary = f"{len(differing)} of {len(self.figures)} figures differ" + "".join(
+            f"\n  {n}" for n in differing
+        )
+        if not self.comparable:
+            summary = "The slides used full MNIST, so these figures cannot be compared. Run `volleylab download mnist`."
+        sections = {
+            "Published figures beside ours. A figure agrees if it is within its tolerance.": self.figures,
+            "Field size. `accuracy` is self-scored; `assembled` is a column over 4x4 columns.": self.sizes,
+            "OnOff against direct coding, at stride 4": self.codings,
+            "Held-out accuracy of the best 4x4 field against bits of precision (- is floating point)": self.bits,
+        }
+        texts = (
+            f"{title}\n{table.to_string(index=False, na_rep='-', float_format='{:.4g}'.format)}"
+            for title, table in sections.items()
+        )
+        return "\n\n".join([*texts, summary])
+
+
+def reproduce(train: Dataset, test: Dataset) -> Reproduction:
+    """Measure every figure of the slides. ``test`` scores only the two-layer example."""
+    import pandas as pd
+
+    from . import slides
+
+    if train.layout.shape != (28, 28, 1):
+        raise InputError(
+            f"{train.name} has examples of {train.layout}, but the slides' figures need grey 28x28."
+        )
+    study = FieldStudy.split(train)
+    result, parts, tables = study.run(), (study.train, study.score), published_tables()
+    centre, edge = result.at(13, 15), result.at(1, 23)
+    sizes = slides.size_study(*parts)
+    by_size = dict(zip(sizes["size"], sizes.accuracy, strict=True))
+    two = slides.two_layer_study(*parts, test)
+    rows = [
+        *(
+            (
+                f"{name} table, mean absolute difference",
+                0,
+                np.nanmean(abs(getattr(result, name) - tables[name])),
+                most,
+            )
+            for name, most in TABLES.items()
+        ),
+        # Each tolerance below is half a unit in the last printed digit.
+        ("best 4x4 accuracy", 0.46, result.accuracy.max(), 0.005),
+        ("<13,15> accuracy", 0.46, centre.accuracy, 0.005),
+        ("<13,15> single-spike accuracy", 0.56, centre.single_accuracy, 0.005),
+        ("<13,15> coverage", 0.43, centre.coverage, 0.005),
+        ("<1,23> single-spike accuracy", 0.94, edge.single_accuracy, 0.005),
+        ("<1,23> cases", 18, round(edge.coverage * len(study.score)), 0.5),
+        ("best 8x8 accuracy", 0.65, by_size[8], 0.005),
+        ("best 12x12 accuracy", 0.77, by_size[12], 0.005),
+        ("ten perceptrons", 0.88, slides.perceptrons(*parts), 0.005),
+        ("two layers, accuracy of answers", 0.95, two["answered_accuracy"], 0.005),
+        ("two layers, coverage", 0.50, two["coverage"], 0.005),
+    ]
+    figures = pd.DataFrame(rows, columns=["figure", "published", "ours", "tolerance"])
+    comparable = train.name == "mnist"
+    agrees = abs(figures.ours - figures.published) <= figures.tolerance
+    figures["verdict"] = np.where(agrees, "agrees", "differs") if comparable else "other data"
+    return Reproduction(figures, sizes, slides.coding_study(*parts), slides.bits_study(*parts), comparable)

@@ -1,0 +1,174 @@
+"""Each temporal kernel against its slow twin, on seeded random cases."""
+
+import numpy as np
+import pytest
+import temporal_twins as twins
+from numpy.testing import assert_allclose, assert_array_equal
+
+import volleylab as vl
+from volleylab.studies.field import MEASURES
+from volleylab.temporal import Excite, Volleys
+from volleylab.temporal.distort import warp
+from volleylab.temporal.learning import Reward
+
+
+def random_times(rng, count, lines, spread=30):
+    times = rng.uniform(0, spread, (count, lines))
+    if rng.random() < 0.4:
+        times = np.round(times / 6) * 6
+    return np.where(rng.random(times.shape) < rng.uniform(0.1, 1), times, np.inf).astype(np.float32)
+
+
+def random_column(rng, neurons, lines):
+    t_max, w_max = rng.choice([8, 24, 40]), rng.choice([4, 8])
+    neuron = vl.Neuron(
+        t_rise=t_max / w_max + 10 ** rng.uniform(-1.5, 1.7),
+        t_fall=10 ** rng.uniform(-1, 2),
+        threshold=lines * 10 ** rng.uniform(-1.5, 0.6),
+        t_max=t_max,
+        w_max=w_max,
+        pivot=rng.uniform(0, w_max),
+        slope=rng.uniform(0, 2),
+        dilate=rng.uniform(0.1, 2),
+    )
+    weights = (
+        w_max * rng.random((neurons, lines)) ** rng.choice([1, 4]) * (rng.random((neurons, lines)) < 0.9)
+    )
+    return vl.Column(weights, neuron)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_firing_times(seed):
+    rng = np.random.default_rng(seed)
+    column = random_column(rng, rng.choice([1, 3, 10, 17]), rng.choice([1, 2, 5, 20]))
+    times = random_times(rng, 4, column.weights.shape[1])
+    volleys = Volleys.from_times(times)
+    fired = column(volleys).times
+    assert_array_equal(fired, column.fire(volleys).times)
+    # The firing time jumps where a peak just touches the threshold, so bracket the threshold closely.
+    low, high = (
+        np.array([twins.column(column.weights, t, column.neuron, k) for t in times])
+        for k in (0.99999, 1.00001)
+    )
+    assert ((low - 2e-4 <= fired) & (fired <= high + 2e-4)).all()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_inhibiting_while_firing_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    column = random_column(rng, rng.choice([2, 33, 48, 70, 130]), 12)
+    times = random_times(rng, 150, 12)
+    wta = vl.WTA(rng.choice([0, 0.1, 3]), rng.choice([None, 1, 3]))
+    volleys = Volleys.from_times(times)
+    fired = column(volleys)
+    assert_allclose(fired.times[0], twins.column(column.weights, times[0], column.neuron), atol=2e-3)
+    fused = column.respond(volleys, 1, np.zeros((1, 1), np.int32), wta)
+    assert_array_equal(fused.times, wta(fired).times)
+    if wta.window:
+        assert_array_equal(fused.times, [twins.wta(row, wta.window, wta.k) for row in fired.times])
+
+
+def test_the_first_of_two_crossings_is_found():
+    column = vl.Column([[1, 8]], vl.Neuron(t_rise=4, t_fall=1, slope=0, threshold=4.2))
+    volley = Volleys.from_times([0, 0])
+    assert column.crossings(volley)[0] == pytest.approx(4.2 / (1 + 4 / 25))
+    assert column.potentials(volley, 10)[0, 0] < 4.2
+
+
+def test_a_peak_that_just_touches_the_threshold_fires():
+    for weight in np.arange(1, 8.1, 0.25):
+        column = vl.Column([[weight]], vl.Neuron(slope=1, threshold=weight))
+        assert column.crossings(Volleys.from_times([5]))[0] == pytest.approx(9.2 + 3 * (weight - 1), rel=1e-5)
+
+
+def test_equal_neurons_tie_exactly():
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(0, 8, (40, 20))
+    weights[[17, 39]] = weights[0]
+    fired = vl.Column(weights, vl.Neuron(threshold=12))(
+        Volleys.from_times(random_times(rng, 200, 20, 12))
+    ).times
+    assert np.isfinite(fired[:, 0]).any()
+    assert (fired[:, [17, 39]] == fired[:, :1]).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_merging_and_pooling(seed):
+    rng = np.random.default_rng(seed)
+    width = rng.choice([1, 3, 40])
+    times, fields = random_times(rng, 5 * 6, width), rng.integers(0, 6, (4, 3), dtype=np.int32)
+    cells = times.reshape(5, 6, width)[:, fields].reshape(20, 3, width)
+    merged, origins = Volleys.from_times(times).merged(6, fields, 18)
+    expected = [twins.normalise(volley.ravel(), 18) for volley in cells]
+    assert_array_equal(merged.times, [local for local, _ in expected])
+    assert_array_equal(origins, [origin for _, origin in expected])
+    assert_array_equal(Volleys.from_times(times).pooled(6, fields).times, cells.min(axis=1))
+
+
+@pytest.mark.parametrize("silent", ["zero", "skip"])
+def test_class_means(silent):
+    rng = np.random.default_rng(3)
+    times, labels = random_times(rng, 60, 7), rng.integers(0, 4, 60).tolist()
+    column = vl.Column.fit(Volleys.from_times(times), labels, silent=silent)
+    assert_allclose(column.weights, twins.class_means(times, labels, vl.Neuron(), silent), atol=1e-5)
+
+
+@pytest.mark.parametrize(("lines", "count"), [(1, 9), (3, 2), (4, 300), (62, 300), (64, 300), (130, 301)])
+def test_analyzer(lines, count):
+    rng = np.random.default_rng(lines)
+    times = np.where(rng.random((count, lines)) < 1 / (lines + 1), 0, np.inf)
+    labels = rng.integers(0, min(lines + 1, 62), count).tolist()
+    table = vl.analyze(Volleys.from_times(times), labels)
+    assert_allclose([getattr(table, name) for name in MEASURES], twins.measures(times, labels))
+    assert_array_equal(table.patterns[table.rows], np.isfinite(times))
+
+
+@pytest.mark.parametrize(("shape", "classes", "size", "stride"), [((5, 7), 3, 2, 3), ((3, 3, 3), 70, 2, 1)])
+def test_field_study(shape, classes, size, stride):
+    rng = np.random.default_rng(1)
+    images = rng.choice([0, 0, 0, 90, 200, 255], (2 * classes + 24, *shape)).astype(np.uint8)
+    data = vl.Dataset(images, np.arange(len(images)) % classes)
+    study = vl.FieldStudy.split(data, 2 * classes, 24, size=size, stride=stride)
+    neuron = study.neuron.replace(t_max=20)
+    result = study.run(neuron, 0.21)
+    for row, column in study.corners[[0, -1]]:
+        times = [twins.onoff(image[row - 1 :, column - 1 :][:size, :size], 20) for image in images]
+        weights = twins.class_means(np.array(times[:-24]), data.labels[:-24], neuron, "zero")
+        outputs = [twins.wta(twins.column(weights, volley, neuron), 0.21) for volley in times[-24:]]
+        assert_allclose(result.at(row, column), twins.measures(outputs, data.labels[-24:].tolist()))
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_reward_rule(copies):
+    rng = np.random.default_rng(0)
+    times, targets = rng.uniform(0, 20, (40, 6)), rng.integers(0, 3, 40, dtype=np.int32)
+    volleys = Volleys.from_times(times)
+    reward = Reward(Excite(rule="reward", neurons=copies, reach=0.5), volleys, 3, 0.013, 0)
+    weights, neuron = reward.column.weights.astype(float), reward.column.neuron
+    for volley, target in zip(times - times.min(axis=1, keepdims=True), targets, strict=True):
+        crossings = twins.column(weights, volley, neuron) / neuron.dilate
+        own = np.arange(len(weights)) // copies == target
+        right, rival = (np.flatnonzero(side)[crossings[side].argmin()] for side in (own, ~own))
+        if crossings[rival] <= crossings[right] * 1.013:
+            steps = 0.3 * np.maximum(0, 1 - volley / crossings.min())
+            weights[right] += steps
+            weights[rival] -= steps * (crossings[rival] < np.inf)
+            weights = weights.clip(0, 8)
+    reward(volleys, targets, 0.3)
+    assert weights.std() > 0.1
+    assert_allclose(reward.column.weights, weights, atol=1e-3)
+
+
+def test_warp():
+    from scipy.ndimage import map_coordinates
+
+    rng = np.random.default_rng(0)
+    pixels, maps = (
+        rng.integers(0, 256, (1, 6, 9, 2), np.uint8),
+        np.eye(2, 3) + rng.uniform(-0.5, 0.5, (1, 2, 3)),
+    )
+    middle = np.array([2.5, 4])[:, None]
+    places = maps[0, :, :2] @ (np.indices((6, 9)).reshape(2, -1) - middle) + maps[0, :, 2:] + middle
+    warp(pixels, maps, out := np.empty_like(pixels))
+    expected = map_coordinates(pixels[0, :, :, 1].astype(float), places, order=1, mode="nearest")
+    assert_allclose(out[0, :, :, 1].ravel(), expected, atol=0.501)
