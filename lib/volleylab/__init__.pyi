@@ -15,3 +15,5 @@ from .temporal.column import Column as Column
 from .temporal.settings import WTA as WTA
 from .temporal.settings import Neuron as Neuron
 from .temporal.volleys import Volleys as Volleys
+from .estimators import EednClassifier as EednClassifier
+from .estimators import TemporalClassifier as TemporalClassifier

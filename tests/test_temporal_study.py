@@ -1,0 +1,79 @@
+"""The field study, from Python and from the command line."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import volleylab as vl
+from volleylab.cli import main
+from volleylab.studies import field
+
+
+@pytest.fixture(scope="module")
+def study(sample):
+    return vl.FieldStudy.split(sample[0], 600, 600)
+
+
+def test_caching_and_batching_change_nothing(study, monkeypatch):
+    study.run(vl.Neuron(threshold=40), 0.5)
+    kept = study.run(vl.Neuron(threshold=40), 0.1)
+    monkeypatch.setattr(field, "KEPT_BYTES", 50_000)
+    monkeypatch.setattr(field, "BATCH_SPIKES", 4000)
+    small = vl.FieldStudy(study.train, study.score)
+    small.run(vl.Neuron(threshold=40), 0.5)
+    assert small.run(vl.Neuron(threshold=40), 0.1).to_frame().equals(kept.to_frame())
+
+
+def test_a_close_look_agrees_with_the_maps(study):
+    neuron = vl.Neuron(t_rise=7, t_max=20)
+    close, measures = study.field(13, 15, neuron, "skip"), study.run(neuron, 0.1, "skip").at(13, 15)
+    assert tuple(getattr(close.table(0.1), name) for name in field.MEASURES) == measures
+    assert tuple(close.curve([0.1]).iloc[0]) == (0.1, *measures)
+
+
+@pytest.mark.parametrize(
+    ("neuron", "t_wta", "words"),
+    [
+        (vl.Neuron(threshold=200), 0.04, "No neuron fires for 100%"),
+        (vl.Neuron(threshold=70, t_fall=1), 0.04, "lengthen Tfall"),
+        (vl.Neuron(), 20, "Narrow tWTA"),
+        (vl.Neuron(t_rise=30, threshold=5), 0, "Tfall has no effect"),
+    ],
+)
+def test_notes_say_why(study, neuron, t_wta, words):
+    assert words in " ".join(study.field(13, 15, neuron).notes(t_wta))
+    assert not study.field(13, 15).notes()
+
+
+def test_study_command(study, capsys):
+    assert (
+        main("study --data mnist-sample --train 600 --score 600 --t-fall 5 --t-wta 0.1 --json".split()) == 0
+    )
+    report, expected = json.loads(capsys.readouterr().out), study.run(vl.Neuron(t_fall=5), 0.1)
+    assert report["single_accuracy"][0][0] is None
+    for name in field.MEASURES:
+        assert_array_equal(np.array(report[name], float), getattr(expected, name))
+
+
+def test_study_command_scales_the_threshold_and_names_bad_input(capsys):
+    assert main("study --data digits --size 8 --json".split()) == 0
+    assert json.loads(capsys.readouterr().out)["neuron"]["threshold"] == 136
+    assert main("study --data digits --t-rise 2".split()) == 2
+    assert "t_rise is 2" in capsys.readouterr().err
+
+
+def test_reproduce_does_not_pass_other_data_off_as_mnist(sample):
+    found = vl.studies.reproduce(sample[0][:400], sample[1])
+    assert set(found.figures.verdict) == {"other data"}
+    assert "cannot be compared" in str(found)
+
+
+def test_train_command(tmp_path, capsys, digits):
+    assert main(["train", "temporal", "--data", "digits", "--out", str(tmp_path / "m.volley"), "--json"]) == 0
+    assert (
+        json.loads(capsys.readouterr().out)["test_accuracy"]
+        == vl.load(tmp_path / "m.volley").score(digits[1])
+        > 0.94
+    )
