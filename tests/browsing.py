@@ -20,7 +20,15 @@ class Demo:
     def __init__(self, *options, **popen):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
-        command = [sys.executable, "-m", "volleylab", "demo", "--no-browser", f"--port={self.port}", *options]
+        command = [
+            sys.executable,
+            "-Pm",
+            "volleylab",
+            "demo",
+            "--no-browser",
+            f"--port={self.port}",
+            *options,
+        ]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen)
         self.address = re.search(r"http\S+", self.process.stdout.readline())[0]
 
@@ -67,3 +75,26 @@ def leave(page):
     """Close a page as a user would, so that it tells the server."""
     page.goto("about:blank")
     page.context.close()
+
+
+def drag(page, selector, right):
+    """Drag an element this many pixels to the right."""
+    box = page.locator(selector).bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    _stroke(page, [(x, y), (x + right, y)])
+
+
+def draw(page, points):
+    """Draw one stroke on the pad, through points that run from 0 to 100."""
+    box = page.locator(".vl-pad canvas").bounding_box()
+    _stroke(
+        page, [(box["x"] + x * box["width"] / 100, box["y"] + y * box["height"] / 100) for x, y in points]
+    )
+
+
+def _stroke(page, points):
+    page.mouse.move(*points[0])
+    page.mouse.down()
+    for point in points[1:]:
+        page.mouse.move(*point, steps=8)
+    page.mouse.up()

@@ -4,6 +4,7 @@ from .classifier import Classifier as Classifier
 from .classifier import measure as measure
 from .dataset import Dataset as Dataset
 from .diagnosis import diagnose as diagnose
+from .drawing import sketch as sketch
 from .loading import load as load
 from .loading import read as read
 from .named import NAMES as NAMES

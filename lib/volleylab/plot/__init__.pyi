@@ -6,3 +6,7 @@ from .column import weights as weights
 from .fields import accuracy_coverage as accuracy_coverage
 from .fields import field_map as field_map
 from .fields import field_maps as field_maps
+from .chip import core_map as core_map
+from .chip import crossbar as crossbar
+from .training import learning_curves as learning_curves
+from .trace import network_trace as network_trace

@@ -26,8 +26,8 @@ def triangles(weights: Any, neuron: Neuron, arrivals: Any = 0) -> tuple[np.ndarr
 
 def sums(column: Column, volley: Volleys) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each neuron's potential in local time, as the corners of an exact line."""
+    column.crossings(volley)  # Refuses a volley that does not fit the column.
     lines = []
-    column.scratch(volley.width)
     arrivals = volley.normalised(column.neuron).times[:1]
     for weights in column.bank[0]:
         corners = triangles(weights, column.neuron, arrivals)[0]
@@ -45,18 +45,21 @@ def planes(weights: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     return np.moveaxis(weights.reshape(len(weights), shape[0], shape[1], -1), -1, 0)
 
 
-def raster(
-    volley: Volleys, ax: "Axes | None" = None, wta: WTA | None = None, colour: str = style.BLUE
-) -> "Axes":
-    """The first of ``volley``, a tick for each spike. With ``wta``, its window, and the losers in grey."""
+def raster(volley: Volleys, ax: "Axes | None" = None, wta: WTA | None = None, names: Any = None) -> "Axes":
+    """The first of ``volley``, a tick for each spike. With ``wta``, its window, and the losers faint.
+
+    ``names`` says that the lines are these classes' neurons.
+    """
     ax = style.axes(ax, xlabel="time (ms)", ylabel="line", ylim=(volley.width - 0.4, -0.6))
     times, lines = volley[0].times[0], np.arange(volley.width)
     kept = np.isfinite(wta(volley[0]).times[0] if wta else times)
     if volley.width <= 32:
-        ax.set_yticks(lines[:: 1 if volley.width <= 12 else 4])
+        ticks = lines[:: 1 if volley.width <= 12 else 4]
+        ax.set_yticks(ticks, [style.plain(line if names is None else names[line]) for line in ticks])
         ax.hlines(lines, 0, 1, style.FAINT, lw=0.8, transform=ax.get_yaxis_transform(), zorder=0)
-    for chosen, shade in ((kept, colour), (np.isfinite(times) & ~kept, "#b4bec9")):
-        ax.vlines(times[chosen], lines[chosen] - 0.38, lines[chosen] + 0.38, shade, lw=2.5)
+    for chosen, alpha in ((lines[kept], 1), (lines[np.isfinite(times) & ~kept], 0.4)):
+        colours = [style.BLUE if names is None else style.class_colour(line) for line in chosen]
+        ax.vlines(times[chosen], chosen - 0.38, chosen + 0.38, colours, lw=2.5, alpha=alpha)
     if wta and times.min() < np.inf:
         ax.axvspan(times.min(), times.min() + wta.window, color=style.ORANGE, alpha=0.18, lw=0)
     return ax

@@ -3,9 +3,9 @@
 import logging
 import secrets
 import socket
-import time
 import webbrowser
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import tornado.ioloop
@@ -31,7 +31,7 @@ class Kernels(AsyncMappingKernelManager):
         self._deadlines: dict[str, float] = {}
 
     async def cull_kernel_if_idle(self, kernel_id: str) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._deadlines = {key: when for key, when in self._deadlines.items() if key in self}
         if self._kernel_connections.get(kernel_id):
             self._deadlines[kernel_id] = now + RECONNECT_SECONDS
@@ -52,7 +52,7 @@ class Server(Voila):
 
     def init_settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = super().init_settings()
-        self.kernel_spec_manager.kernel_dirs = []  # Run this Python, whatever "python3" the user has registered.
+        self.kernel_spec_manager.kernel_dirs = []  # Run this Python, not one that the user has registered.
         return settings
 
     def init_handlers(self) -> list[Any]:

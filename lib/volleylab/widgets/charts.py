@@ -13,7 +13,7 @@ MOST_RACERS = 12
 
 
 def threshold_line(level: float) -> dict[str, Any]:
-    label = {"text": "threshold", "textposition": "start", "yanchor": "bottom", "font": {"size": 11}}
+    label = {"text": "threshold", "textposition": "end", "yanchor": "bottom", "font": {"size": 11}}
     line = {"color": style.MUTED, "dash": "dash", "width": 1}
     return {
         "type": "line",

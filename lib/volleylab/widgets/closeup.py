@@ -1,5 +1,7 @@
 """The lower half of the field dashboard: one field from close by."""
 
+from typing import Any
+
 import ipywidgets as w
 import numpy as np
 
@@ -17,8 +19,15 @@ def outlined(image: np.ndarray, corner: tuple[int, int], size: int) -> np.ndarra
     """An image (H, W, C) in colour, with the field at this one-based corner tinted."""
     colours = (image if image.shape[2] == 3 else 255 - image[..., [0, 0, 0]]).astype(float)
     place = tuple(slice(start - 1, start - 1 + size) for start in corner)
-    colours[place] = 0.5 * colours[place] + 0.5 * style.rgb("#ff8a1f")
+    tint = 0.6 if size <= 6 else 0.3  # A small field must stand out, and a large one must not hide the image.
+    colours[place] = (1 - tint) * colours[place] + tint * style.rgb("#ff8a1f")
     return colours.astype(np.uint8)
+
+
+def nearest_cell(result: FieldResult, corner: Any) -> list[int]:
+    """The [row, column] on a map of the field nearest to a one-based corner."""
+    axes = zip((result.rows, result.columns), corner, strict=True)
+    return [int(np.abs(corners - wanted).argmin()) for corners, wanted in axes]
 
 
 class CloseUp(w.HBox):
@@ -87,9 +96,9 @@ class CloseUp(w.HBox):
         table, names = self.table, self.study.schema.classes
         rows = []
         for pattern, counts in zip(table.patterns[:MOST_ROWS], table.counts, strict=False):
-            lines = np.flatnonzero(pattern)
+            lines = np.flatnonzero(pattern).tolist()
             spiked = [markup.badge(line, names[line]) for line in lines] if 0 < len(lines) <= 4 else None
-            summary = "none" if not len(lines) else "all" if pattern.all() else f"{len(lines)} neurons"
+            summary = "none" if not lines else "all" if pattern.all() else f"{len(lines)} neurons"
             best, total = counts.argmax(), counts.sum()
             cells = f"{total:,}", table.classes[best], f"{counts[best] / total:.0%}"
             rows.append([markup.tag("span", *spiked) if spiked else summary, *cells])

@@ -21,15 +21,17 @@ _KINDS = "Arrays (.npz), a table (.csv), IDX files, or a zip of pictures with a 
 
 
 class DataChooser(w.VBox):
-    """Adds the setting ``data`` to a panel. ``given`` is a (train, test) pair to start on."""
+    """Adds the setting ``data`` to a panel. It starts on ``given``: a name, or a (train, test) pair."""
 
-    def __init__(self, panel: Panel, given: Pair | None = None) -> None:
+    def __init__(self, panel: Panel, given: Pair | str | None = None) -> None:
         self._panel = panel
         self._loaded: dict[str, Pair] = {}
         self._sources: dict[str, str] = {}
         self._path: Path | None = None
         self._menu = w.Dropdown(options=self._names(), value=datasets.default(), description="Data")
-        if given:
+        if isinstance(given, str):
+            self._menu.value = self._check("data", given)
+        elif given:
             source = "...  # Put here the two data sets that the panel was given."
             self._offer(f"{given[0].name} (as given)", given, source)
         panel.controls.add("data", self._menu, self._check)

@@ -1,6 +1,7 @@
 """The field dashboard: Smith's layer-1 study, live."""
 
 import dataclasses
+import threading
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
@@ -12,7 +13,7 @@ from ..studies.field import FieldStudy
 from ..temporal.settings import WTA, Coding, Grid, Mean, Neuron, Split
 from ..temporal.volleys import SLIDES
 from . import markup, views
-from .closeup import CloseUp
+from .closeup import CloseUp, nearest_cell
 from .controls import Hidden, check_corner
 from .data import DataChooser
 from .markup import card, folded, keywords, row
@@ -32,7 +33,7 @@ class FieldExplorer(Panel):
     """Maps of every field's accuracy and coverage. With no ``study``, it opens on the default data."""
 
     page = "field"
-    hint = "Narrow tWTA and watch coverage grow as single spikes get less sure. Then click a field near the edge."
+    hint = "Move tWTA to trade single-spike accuracy for coverage. Then click a field near the edge."
     records = (Neuron, Mean)
 
     def __init__(self, study: FieldStudy | None = None, **settings: Any) -> None:
@@ -53,11 +54,8 @@ class FieldExplorer(Panel):
         self._built: tuple[Any, ...] = (None,)
         self._usual_threshold, self._threshold_is_given = SLIDES.threshold, False
         if study:
-            settings = (
-                {"size": study.size, "stride": study.stride, "coding": study.coding.coding}
-                | origin
-                | settings
-            )
+            self.set(size=study.size, stride=study.stride, coding=study.coding.coding, **origin)
+            self.study, self._built = study, (self.data.load(), self._options())
 
         self.maps = [views.Grid("", "one", "column", "row", width=400) for _ in range(3)]
         self.titles = [w.HTML() for _ in self.maps]
@@ -65,13 +63,19 @@ class FieldExplorer(Panel):
         for view in self.maps:
             view.on_click(self._clicked)
         self.closeup.rows.observe(lambda _: self.later(self.closeup.show_row), "value")
-        buttons = row(self.button("Reset", self.reset, "Back to the slides' values", now=True))
+        self._tuning = threading.Event()
+        self.tuner: threading.Thread | None = None
+        self._tune = self.button(
+            "Tune", self.toggle_tuning, "Search for the best mean held-out accuracy", now=True
+        )
+        self.progress = w.HTML()
+        buttons = row(self.button("Reset", self.reset, "Back to the slides' values", now=True), self._tune)
+        box = self.controls.box
         side = [
-            card("", self.controls.box(*MAIN), buttons, folded("More parameters", self.controls.box(*OTHER))),
-            card("", self.data, self.controls.box("view", "size"), self.counts,
-                 folded("More on fields", self.controls.box(*STUDY[1:]))),
+            card("", box(*MAIN), buttons, self.progress, folded("More parameters", box(*OTHER))),
+            card("", self.data, box("view", "size"), self.counts, folded("More on fields", box(*STUDY[1:]))),
             self.notes,
-        ]  # fmt: skip
+        ]
         cards = [card("", *pair, basis=300) for pair in zip(self.titles, self.maps, strict=True)]
         self.start(side, [row(*cards), self.closeup], **settings)
 
@@ -84,18 +88,51 @@ class FieldExplorer(Panel):
     def reset(self) -> None:
         """Go back to the slides' neuron and tWTA."""
         slides = {name: self.controls.defaults[name] for name in (*MAIN, *OTHER)}
+        self._tuning.clear()
+        self.progress.value = ""
         self.set(**slides | {"threshold": self._usual_threshold})
 
     def select(self, row: int, column: int) -> None:
         """Look closely at the field nearest to this one-based corner."""
         self.set(field=[row, column])
 
+    def tune(self, trials: int = 60) -> None:
+        """Search the four main settings, from where they are now. The sliders follow the best trial."""
+        self.wait().require_result()
+        study, settings = self.study, self.settings
+        task = studies.FieldTask(study, **{name: settings[name] for name in (*MAIN, *OTHER)})
+        self._tuning.set()
+        self._tune.description = "Stop"
+        try:
+            for tuning in studies.search(task, MAIN, trials=trials):
+                if not self._tuning.is_set() or self.closed.is_set() or self.study is not study:
+                    break
+                if tuning.best is tuning.trials[-1]:
+                    self.set(**tuning.best.values)
+                self.progress.value = markup.note(
+                    f"Trial {len(tuning.trials)} of {trials}. Mean held-out accuracy went from "
+                    f"{tuning.trials[0].heldout_accuracy:.4f} to {tuning.best.heldout_accuracy:.4f}."
+                )
+        finally:
+            self._tuning.clear()
+            self._tune.description = "Tune"
+
+    def toggle_tuning(self) -> None:
+        """Start ``tune`` in the background, or stop it."""
+        if self.tuner and self.tuner.is_alive():
+            self._tuning.clear()
+        else:
+            self.tuner = self.spawn(self.tune)
+
     def update(self) -> None:
         settings = self._prepare()
         self.result = self.study.run(Neuron.pick(settings), settings["t_wta"], settings["silent"])
         self._published = self._published_tables() if settings["view"] == "difference" else None
-        axes = zip((self.result.rows, self.result.columns), settings["field"], strict=True)
-        cell = [int(np.abs(corners - wanted).argmin()) for corners, wanted in axes]
+        self.counts.value = markup.note(
+            f"{len(self.study.corners):,} fields learn from {len(self.study.train):,} images "
+            f"and score {len(self.study.score):,} others."
+        )
+        cell = nearest_cell(self.result, settings["field"])
         self._draw_maps(cell, settings["view"] == "heldout")
         if self.settings == settings:  # During a drag, the maps alone keep up.
             corner = int(self.result.rows[cell[0]]), int(self.result.columns[cell[1]])
@@ -123,33 +160,35 @@ class FieldExplorer(Panel):
             "table = result.to_frame()\nprint(table)\n"
         )
 
+    def _options(self) -> dict[str, Any]:
+        return {name: self.settings[name] for name in STUDY}
+
     def _prepare(self) -> dict[str, Any]:
-        """Build the study if the data or the fields have changed, and return the settings to run it with."""
-        pair = self.data.load()
-        with self.lock:
-            if pair is not self._built[0]:
-                self.controls.assign({"size": min(self.settings["size"], *pair[0].layout.shape[:2])})
-            options = {name: self.settings[name] for name in STUDY}
-        if pair is not self._built[0] or options != self._built[1]:
+        """Build the study for the chosen data and fields, and return the settings to run it with."""
+        while True:
+            with self.lock:
+                pair = self.data.load()
+                if pair is not self._built[0]:
+                    self.controls.assign({"size": min(self.settings["size"], *pair[0].layout.shape[:2])})
+                options = self._options()
+                if pair is self._built[0] and options == self._built[1]:
+                    self._scale_threshold()
+                    return self.settings
             self.say("Training the columns")
             if pair is self._given:
                 self.study = FieldStudy(*pair, **{name: options[name] for name in STUDY[:3]})
             else:
                 self.study = FieldStudy.split(pair[0], **options)
             self._built = pair, options
-            self.counts.value = markup.note(
-                f"{len(self.study.corners):,} fields, trained on {len(self.study.train):,} images "
-                f"and scored on {len(self.study.score):,} others."
-            )
-        with self.lock:
-            usual = float(self.study.neuron.threshold)
-            if usual != self._usual_threshold:
-                factor = 1 if self._threshold_is_given else usual / self._usual_threshold
-                slider, threshold = self.controls["threshold"], self.settings["threshold"] * factor
-                self.controls.assign({"threshold": threshold})
-                slider.max = max(threshold, Neuron.params()["threshold"].slider[1] * usual / SLIDES.threshold)  # type: ignore[index]
-            self._usual_threshold, self._threshold_is_given = usual, False
-            return self.settings
+
+    def _scale_threshold(self) -> None:
+        usual, slider = float(self.study.neuron.threshold), self.controls["threshold"]
+        if (factor := usual / self._usual_threshold) != 1:
+            threshold = slider.value if self._threshold_is_given else round(slider.value * factor, 6)
+            top = max(threshold, usual * 3.5)
+            self.controls.assign({"threshold": threshold})
+            slider.max = top
+        self._usual_threshold, self._threshold_is_given = usual, False
 
     def _published_tables(self) -> dict[str, np.ndarray] | None:
         study = self.study
@@ -206,7 +245,10 @@ def _origin(study: FieldStudy) -> dict[str, Any]:
         return {}
     whole = datasets.load(name)[0]
     for given, part in ((study.train, whole[:first]), (study.score, whole[first : first + second])):
-        if not (np.array_equal(given.images, part.images) and np.array_equal(given.labels, part.labels)):
+        if not (
+            np.array_equal(given.images, part.images)
+            and np.array_equal(given.required_labels(), part.required_labels())
+        ):
             return {}
     usual = Split().counts(len(whole)) == (first, second)
     return {"data": name} | ({} if usual else {"train_count": first, "score_count": second})

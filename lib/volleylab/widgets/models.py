@@ -11,23 +11,47 @@ from typing import Any
 import ipywidgets as w
 import platformdirs
 
-from .. import storage
+from .. import datasets, eedn, storage, temporal
+from ..datasets import Dataset
 from ..errors import InputError
 from .panel import request
 
+EXAMPLE_IMAGES = 10_000
+_LEARNERS = "datasets", "eedn", "temporal"
 _PREFIX, _FILE = "volleylab-model-", "sent.volley"
 
 
 def remembered(name: str, make: Callable[[], Any]) -> Any:
-    """``make()``, kept in the user's cache under ``name``, so that the next page opens on it at once."""
+    """``make()``, kept in the user's cache under ``name`` until the library changes."""
     path = platformdirs.user_cache_path("volleylab", appauthor=False) / "examples" / f"{name}.volley"
+    sources = (file for part in _LEARNERS for file in (Path(__file__).parents[1] / part).glob("*.py"))
     with contextlib.suppress(InputError, OSError):
-        return storage.load(path)
+        if path.stat().st_mtime > max(file.stat().st_mtime for file in sources):
+            return storage.load(path)
     model = make()
     with contextlib.suppress(InputError, OSError):  # A cache that cannot be written only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)
         storage.save(model, path)
     return model
+
+
+def example(kind: str, name: str = "mnist-sample", on_step: Callable[[Any], None] = lambda step: None) -> Any:
+    """The ``quick`` "eedn" or "temporal" network of a named set."""
+    return quick(kind, name, datasets.load(name)[0], on_step)
+
+
+def quick(kind: str, name: str, train: Dataset, on_step: Callable[[Any], None]) -> Any:
+    """A ``quick`` network of a set's first images. If ``name`` is a named set's, it is trained only once."""
+
+    def make() -> Any:
+        few = train[:EXAMPLE_IMAGES]
+        for step in eedn.train("quick", few) if kind == "eedn" else temporal.train(few, "quick"):
+            on_step(step)
+        return step.network
+
+    return (
+        remembered(f"{kind}-quick-{name}", make) if name == train.name and name in datasets.NAMES else make()
+    )
 
 
 class Handover(w.HTML):

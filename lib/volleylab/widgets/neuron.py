@@ -33,7 +33,7 @@ END = 80  # ms, the end of the time axis
 # As the slides draw it: a height equals its weight, and the spike leaves at the crossing.
 DRAWN = {"t_rise": 9.2, "t_fall": 40.0, "threshold": 17.0, "slope": 1.0, "pivot": 4.0, "dilate": 1.0}
 RACE = {
-    "example": Param(0, "which test image races", int, low=0, high=1e9, label="Test image", slider=(0, 99, 1)),
+    "example": Param(0, "the image that races", int, low=0, high=1e9, label="Test image", slider=(0, 99, 1)),
     "per_spike": Param(
         2.125, "the column's threshold, for each of its input spikes", float, low=0.01, high=100,
         label="Threshold per spike", slider=(0.5, 5, 0.125),
@@ -49,7 +49,7 @@ class NeuronExplorer(Panel):
     page = "neuron"
     hint = "Try the three patterns, then drag a spike: the neuron fires when its triangles peak together."
 
-    def __init__(self, data: Pair | None = None, **settings: Any) -> None:
+    def __init__(self, data: Pair | str | None = None, **settings: Any) -> None:
         super().__init__()
         self._declare()
         self.data = DataChooser(self, data)
@@ -66,7 +66,7 @@ class NeuronExplorer(Panel):
         weights = box(*(f"weight_{line}" for line in LINES)).add_class("vl-lines")
         spikes = box(*(f"time_{line}" for line in LINES)).add_class("vl-lines").add_class("vl-spikes")
         side = [
-            card("The input, beside the weights", row(*cases).add_class("vl-tight"), box(*list(DRAWN)[:3]),
+            card("Input pattern", row(*cases).add_class("vl-tight"), box(*list(DRAWN)[:3]),
                  folded("More parameters", box(*list(DRAWN)[3:]))),
             card("The race", box(*RACE), self.data),
         ]  # fmt: skip
@@ -89,7 +89,7 @@ class NeuronExplorer(Panel):
     def update(self) -> None:
         settings = self.settings
         neuron = Neuron.pick(settings)
-        self.column = Column([settings[f"weight_{line}"] for line in LINES], neuron)
+        self.column = Column(np.array([settings[f"weight_{line}"] for line in LINES]), neuron)
         self.volley = Volleys.from_times([settings[f"time_{line}"] for line in LINES])
         self.spike = float(self.column(self.volley).times[0, 0])
         self._draw_neuron()
@@ -106,7 +106,9 @@ class NeuronExplorer(Panel):
         alone, rise, finish = figure.subplots(1, 3)
         plots.potentials(self.column, self.volley, alone).set_title("One neuron", size=10)
         plots.potentials(heat.column, heat.volley, rise, names).set_title("A column", size=10)
-        plots.raster(heat.output, finish, heat.wta).set_title("Its output, and the tWTA window", size=10)
+        plots.raster(heat.output, finish, heat.wta, names).set_title(
+            "Its output, and the tWTA window", size=10
+        )
         return figure
 
     def table(self) -> "pd.DataFrame":
@@ -119,7 +121,8 @@ class NeuronExplorer(Panel):
             f"import volleylab as vl\n\nneuron = vl.Neuron({keywords(settings, *DRAWN)})\n"
             f"output = vl.Column({weights}, neuron)(vl.Volleys.from_times({times}))\n\n{self.data.code()}\n"
             f"wta = vl.WTA({settings['t_wta']}, k={settings['k']})\n"
-            f"heat = vl.studies.Race(train, test).run({settings['example']}, neuron, {settings['per_spike']}, wta)\n"
+            "race = vl.studies.Race(train, test)\n"
+            f"heat = race.run({settings['example']}, neuron, {settings['per_spike']}, wta)\n"
             "table = heat.to_frame().assign(lone_spike=float(output.times[0, 0]))\nprint(table)\n"
         )
 
@@ -169,11 +172,12 @@ class NeuronExplorer(Panel):
         self.functions.draw(lines(0), yaxis={"rangemode": "tozero"})
         times, total = plots.sums(column, self.volley)[0]
         crossing = column.crossings(self.volley)[0] + origin
+        dot = {"color": style.ORANGE, "size": 9}
         top = 1.25 * max(neuron.threshold, total.max(), 20)
         traces = [
             *lines(arrivals),
             {"x": times + origin, "y": total, "name": "sum", "mode": "lines", "line": {"color": style.INK}},
-            {"x": [crossing], "y": [neuron.threshold], "name": "crossing", "marker": {"color": style.ORANGE, "size": 9}},
+            {"x": [crossing], "y": [neuron.threshold], "name": "crossing", "marker": dot},
             {
                 "x": [self.spike], "y": [0.93 * top], "name": "output", "text": "output spike  ",
                 "mode": "markers+text", "textposition": "middle left",
@@ -217,11 +221,11 @@ class NeuronExplorer(Panel):
                 else "No neuron reaches the threshold."
             )
         facts = {"label": heat.label, "passes": markup.tag("span", *passed) if passed else "nothing"}
-        image = markup.picture(outlined(heat.image, race.corner, race.size), 112)
-        self.entrant.value = markup.tag(
-            "div", image, markup.tag("div", markup.stats(facts), markup.note(why)), css="vl-beside"
-        ) + markup.tag("div", markup.note(
-            f"Each class has a neuron, whose weights are its mean on the tinted field. On {len(race.test):,} test "
-            f"images, single spikes have accuracy {number(heat.scores.single_accuracy)} at coverage "
-            f"{number(heat.scores.coverage)}."
-        ), css="vl-beside")  # fmt: skip
+        image = markup.picture(outlined(heat.image, race.corner, race.size), 140)
+        method = markup.note(
+            "Each class has a neuron, whose weights are that class's mean on the tinted field. "
+            f"On {len(race.test):,} test images, single spikes have accuracy "
+            f"{number(heat.scores.single_accuracy)} at coverage {number(heat.scores.coverage)}."
+        )
+        beside = markup.tag("div", markup.stats(facts), markup.note(why))
+        self.entrant.value = markup.tag("div", image, beside, css="vl-beside") + method

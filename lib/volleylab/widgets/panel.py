@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+KINDS = "svg", "pdf", "png", "csv", "json", "py"
 _SETTINGS_LIMIT = 1_000_000
 
 
@@ -91,12 +92,8 @@ class Panel(w.VBox):
         columns = [w.VBox(side).add_class("vl-side"), w.VBox(main).add_class("vl-main")]
         self.children = [self._bar(), self.shell, w.HBox(columns).add_class("vl-body")]
         self.set(**settings)
-        linked = self.controls.from_text(request()[1])
         with self.guard():
-            if "data" in linked:  # This machine may lack the set, and the other settings should still hold.
-                self.set(data=linked.pop("data"))
-        with self.guard():
-            self.set(**linked)
+            self._restore(self.controls.from_text(request()[1]))
         self._started = True
         self._submit(self._update, "Starting")
 
@@ -111,9 +108,10 @@ class Panel(w.VBox):
         with self.lock:
             self.controls.assign(changes)
 
-    def refresh(self) -> None:
+    def refresh(self, by_user: bool = True) -> None:
+        """Ask for an update. One that the user did not cause leaves any error on the page."""
         if self._started:
-            self.later(self._update)
+            (self.later if by_user else self._submit)(self._update, "Working")
 
     def wait(self) -> "Panel":
         """Return the panel once all requested updates and actions are done."""
@@ -177,10 +175,11 @@ class Panel(w.VBox):
 
     def export(self, kind: str) -> bytes:
         """A file: the figure (svg, pdf, png), the numbers (csv), the settings (json) or the script (py)."""
+        if kind not in KINDS:
+            raise InputError(f"The kind of file is {kind!r}, but must be one of {', '.join(KINDS)}.")
         if kind == "json":
             return json.dumps({"page": self.page, "settings": self.settings}, indent=2).encode()
-        if not self._current:
-            raise InputError("There is no result for these settings to export. Change them, or reset them.")
+        self.require_result()
         if kind == "csv":
             return csv_bytes(self.table())
         return self.script().encode() if kind == "py" else style.encode(self.figure(), kind)
@@ -206,20 +205,32 @@ class Panel(w.VBox):
             raise InputError(
                 f"{Path(path).name} holds settings for the {page} page, not the {self.page} page."
             )
-        self.set(**settings)
+        self._restore(settings)
 
     def close(self) -> None:
         """Stop all work and remove the panel."""
         self.closed.set()
         super().close()
 
+    def require_result(self) -> None:
+        """Refuse to go on if the last update failed: what the page still shows is for other settings."""
+        if not self._current:
+            raise InputError("These settings have given no result. Change them first.")
+
+    def _restore(self, settings: dict[str, Any]) -> None:
+        """Apply saved settings. This page may lack their data or model, and the rest should still hold."""
+        local = {name: settings.pop(name) for name in ("data", "model") if name in settings}
+        self.set(**settings)
+        self.set(**local)
+
     def _update(self) -> None:
-        self._current = False
+        done = False
         try:
             self.update()
-            self._current = True
+            done = True
         finally:
-            (self.remove_class if self._current else self.add_class)("vl-stale")
+            self._current = done
+            (self.remove_class if done else self.add_class)("vl-stale")
 
     def _submit(self, job: Callable[[], Any], status: str) -> None:
         def run() -> None:

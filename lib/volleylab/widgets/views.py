@@ -118,3 +118,10 @@ class Rows(anywidget.AnyWidget):
     _esm = static("rows.js")
     html = synced(t.Unicode())
     value = synced(t.Int(0))
+
+
+class Pad(anywidget.AnyWidget):
+    """A square to draw on with mouse or finger. ``value`` lists strokes of x, y, x, y, from 0 to 100."""
+
+    _esm = static("pad.js")
+    value = synced(t.List())

@@ -1,0 +1,88 @@
+"""One image's way through a temporal network."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..temporal.settings import WTA, Excite
+from ..temporal.volleys import Volleys
+from . import column, style
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ..temporal.network import Network
+    from ..temporal.trace import Trace
+
+UNITS = {"score": "first spike (ms)", "amount": "spikes", "signed": "potential"}
+
+
+class Frame(NamedTuple):
+    """One picture of a trace. NaN in ``values`` is silence."""
+
+    title: str
+    remark: str
+    values: np.ndarray
+    ramp: str
+    low: float
+    high: float
+
+
+def _frame(title: str, spikes: int, values: np.ndarray, ramp: str) -> Frame:
+    shown = np.where(np.isfinite(values), values, np.nan)
+    known = shown[np.isfinite(values)] if spikes else np.zeros(1)
+    span = float(np.ptp(known)) or 1  # The palest colour stays clear of the background.
+    return Frame(title, f"{spikes:,} spikes", shown, ramp, known.min() - 0.1 * span, known.min() + span)
+
+
+def frames(network: "Network", trace: "Trace") -> list[Frame]:
+    """A picture of what leaves each hidden unit, then the evidence for the winner."""
+    pictures = []
+    for unit, stage in zip(network.design.units[:-1], trace.stages[1:], strict=False):
+        title = (
+            "Columns" if isinstance(unit, Excite) else "Inhibition" if isinstance(unit, WTA) else "Pooling"
+        )
+        spikes = np.isfinite(stage.times)
+        if len(stage.times) == 1:  # Irregular fields have no map: a row for each, a column for each neuron.
+            values = stage.times[0]
+        elif isinstance(unit, WTA):  # It keeps each first spike, so times would repeat the picture before.
+            values = np.where(spikes.any(axis=2), spikes.sum(axis=2), np.inf)
+            pictures.append(_frame(title, spikes.sum(), values, "amount"))
+            continue
+        else:
+            values = stage.times.min(axis=2)
+        pictures.append(_frame(title, spikes.sum(), values, "score"))
+    evidence = trace.evidence.T if len(trace.evidence) == 1 else trace.evidence
+    reach = float(np.abs(evidence).max()) or 1
+    first, second = (network.schema.classes[i] for i in np.argsort(trace.class_times, kind="stable")[:2])
+    return [
+        *pictures,
+        Frame("Evidence", f"blue: {first}, orange: {second}", evidence, "signed", -reach, reach),
+    ]
+
+
+def network_trace(network: "Network", image: object) -> "Figure":
+    """The image, the spikes that leave each hidden unit, the evidence, and the race between the classes."""
+    trace = network.trace(image)
+    pictures = frames(network, trace)
+    figure = style.figure(2.1 * len(pictures) + 5, 2.5)
+    first, *middle, last = figure.subplots(
+        1, len(pictures) + 2, width_ratios=[1] * (len(pictures) + 1) + [1.6]
+    )
+    pixels = network.schema.pixels(image)[0]
+    first.imshow(pixels if pixels.shape[2] == 3 else pixels[..., 0], style.colormap("ink"), vmin=0, vmax=255)
+    first.set_title("Input", size=9)
+    for ax, frame in zip(middle, pictures, strict=True):
+        shown = ax.imshow(frame.values, style.colormap(frame.ramp), vmin=frame.low, vmax=frame.high)
+        ax.set(box_aspect=1, aspect="auto")
+        ax.patch.set(hatch="/////", edgecolor="#b4bec9")
+        ax.set_title(style.plain(f"{frame.title}\n{frame.remark}"), size=9)
+        style.colourbar(ax, shown, UNITS[frame.ramp])
+    for ax in (first, *middle):
+        ax.set(xticks=[], yticks=[])
+    column.raster(
+        Volleys.from_times(trace.class_times), last, WTA(network.window, k=1), network.schema.classes
+    )
+    answer = "No answer" if trace.answer < 0 else f"Answer: {network.schema.classes[trace.answer]}"
+    last.set_title(style.plain(f"{answer}\nlead {trace.margin:.3g} ms"), size=9)
+    return figure
