@@ -28,8 +28,6 @@ def add(commands: Any) -> None:
 
 def _subject(args: argparse.Namespace) -> tuple[Any, Any]:
     """The network, and the images to run if any option calls for some."""
-    import dataclasses
-
     from .. import datasets, eedn, storage
 
     if args.images is not None and args.images < 1:
@@ -37,12 +35,12 @@ def _subject(args: argparse.Namespace) -> tuple[Any, Any]:
     wanted = args.data is not None or args.ranc or args.images
     if args.file is not None:
         network = storage.load(args.file)
-        images = datasets.read(args.data, **reading_options(args)) if wanted else None
+        images = datasets.read(args.data, network.schema, **reading_options(args)) if wanted else None
     elif wanted:
         train, images = load_data(args)
         schema = datasets.Schema.learn(train)
-        untrained = eedn.Network.random(args.preset, schema.shape, len(schema.classes))
-        network = dataclasses.replace(untrained, schema=schema)
+        layers = eedn.preset(args.preset, eedn.input_shape(schema), len(schema.classes), len(train)).layers
+        network = eedn.Network.untrained(layers, schema)
     else:
         network, images = eedn.Network.random(args.preset), None
     return network, images and images[: args.images or (RANC_IMAGES if args.ranc else None)]

@@ -1,5 +1,6 @@
 from .allocation import allocate as allocate
 from .chip import Chip as Chip
+from .interchange import nir_bytes as nir_bytes
 from .interchange import to_nir as to_nir
 from .interchange import write_nir as write_nir
 from .layout import count_cores as count_cores

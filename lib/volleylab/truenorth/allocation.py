@@ -132,7 +132,7 @@ def _addresses(axons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def wire(network: Network) -> Chip:
     """Configure the cores, and leave them on the grid layer by layer in row order."""
-    floors, shapes = lay_out(network.architecture, network.schema.shape), network.shapes
+    floors, shapes = lay_out(network.architecture, network.input_shape), network.shapes
     starts = np.cumsum([0, *(floor.cores for floor in floors)])
     cores = int(starts[-1])
     wiring = _Wiring(cores)
@@ -181,12 +181,16 @@ def wire(network: Network) -> Chip:
     )
 
 
+def require_eedn(model: Any) -> None:
+    if not isinstance(model, Network):
+        kind = f"{type(model).__module__.removeprefix('volleylab.').partition('.')[0]} {type(model).__name__}"
+        raise InputError(f"The model's kind is {kind}, but only an Eedn network maps onto TrueNorth cores.")
+
+
 def allocate(network: Network, data: Any = None, seed: int = 0) -> Chip:
     """Map a network onto placed cores.
 
     Given ``data``, the placement favours the wires that its first images use most.
     """
-    if not isinstance(network, Network):
-        kind = f"{type(network).__module__}.{type(network).__name__}"
-        raise InputError(f"The model is a {kind}, but only an Eedn network maps onto TrueNorth cores.")
+    require_eedn(network)
     return place(wire(network), None if data is None else network.transduce(data[:100]), seed)

@@ -30,9 +30,9 @@ def to_nir(network: Network) -> nir.NIRGraph:
         )
     first = network.transduction
     # NIR fires above its threshold. The transduction fires from 0, and a core's neuron from 1.
-    stages = [(first.weights, first.biases, -np.finfo(np.float32).tiny)]
+    stages = [(first.weights, first.biases, -float(np.finfo(np.float32).tiny))]
     stages += [(_dense(layer), layer.leaks, 0.5) for layer in network.layers]
-    shapes = [network.schema.shape, *network.shapes]
+    shapes = [network.input_shape, *network.shapes]
     nodes: dict[str, nir.NIRNode] = {"input": nir.Input(np.roll(shapes[0], 1))}
     for index, (layer, (kernel, bias, threshold)) in enumerate(
         zip(network.architecture, stages, strict=True)

@@ -139,7 +139,7 @@ def as_inputs(chip: Chip, spikes: Any) -> np.ndarray:
         )
     if bits.dtype.kind not in "biu" or bits.min() < 0 or bits.max() > 1:
         raise InputError("The spikes must be the integers 0 and 1, as network.transduce(data) gives.")
-    return np.require(bits, np.uint8, "CW").reshape(len(bits), -1)
+    return np.require(bits, np.uint8, ["C", "W"]).reshape(len(bits), -1)
 
 
 def simulate(chip: Chip, data: Any, transduce: Callable[[Any], np.ndarray] = np.asarray) -> Activity:
@@ -159,8 +159,14 @@ def simulate(chip: Chip, data: Any, transduce: Callable[[Any], np.ndarray] = np.
 
     of_type = np.packbits(chip.axon_types[:, None] == np.arange(TYPES)[:, None], axis=2, bitorder="little")
     by_word = np.ascontiguousarray(chip.crossbar).view("<u4").transpose(0, 2, 1)
-    cores = (of_type.view("<u4"), by_word, chip.weights.transpose(0, 2, 1), chip.leak, chip.stage)
-    wires = (
+    cores: tuple[np.ndarray, ...] = (
+        of_type.view("<u4"),
+        by_word,
+        chip.weights.transpose(0, 2, 1),
+        chip.leak,
+        chip.stage,
+    )
+    wires: tuple[np.ndarray, ...] = (
         address(chip.input_core, chip.input_axon),
         address(chip.target_core, chip.target_axon),
         chip.delay,

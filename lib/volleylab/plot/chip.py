@@ -1,0 +1,86 @@
+"""A chip's cores on their grid, and one core's crossbar."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import InputError
+from . import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..truenorth.chip import Chip
+
+# Paul Tol's muted colours, which stay apart under colour-vision deficiency, and are not the classes'.
+_LAYERS = ("#332288", "#88ccee", "#44aa99", "#117733", "#ddcc77", "#cc6677", "#882255", "#999933", "#aa4499")
+_INPUT = "#2b3540"
+POSITIVE, NEGATIVE = style.RAMPS["signed"][-1], style.RAMPS["signed"][0]
+
+
+def layer_colour(layer: int) -> str:
+    return _LAYERS[(layer - 1) % len(_LAYERS)] if layer else _INPUT
+
+
+def layer_colours(chip: "Chip") -> np.ndarray:
+    """RGBA bytes for each core. A layer's splitters are a paler shade of its colour."""
+    colours = style.rgb(*map(layer_colour, range(chip.layer.max() + 1)))[chip.layer]
+    colours[chip.splitter] = colours[chip.splitter] // 2 + 128
+    return np.column_stack([colours, np.full(chip.cores, 255, np.uint8)])
+
+
+def on_grid(chip: "Chip", values: np.ndarray, empty: float | str = 0) -> np.ndarray:
+    """Each core's value at its cell, (y, x, ...)."""
+    if len(values) != chip.cores:
+        raise InputError(f"There are {len(values):,} values, but the chip has {chip.cores:,} cores.")
+    width, height = chip.position.max(0) + 1
+    grid = np.full((height, width, *values.shape[1:]), empty, values.dtype)
+    grid[chip.position[:, 1], chip.position[:, 0]] = values
+    return grid
+
+
+def crossbar_colours(chip: "Chip", core: int) -> np.ndarray:
+    """RGBA bytes (axon, neuron), by the sign of each synapse."""
+    if not 0 <= core < chip.cores:
+        raise InputError(f"core is {core}, but must be from 0 to {chip.cores - 1:,}.")
+    return style.shade(np.sign(chip.synapses(core)).T, "signed", -1, 1)
+
+
+def _legend(ax: "Axes", colours: dict[str, str], columns: int) -> None:
+    from matplotlib.patches import Patch
+
+    handles = [Patch(color=colour, label=label) for label, colour in colours.items()]
+    ax.legend(
+        handles=handles,
+        ncols=columns,
+        frameon=False,
+        fontsize=7,
+        handlelength=1,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.16),
+    )
+
+
+def core_map(
+    chip: "Chip", values: np.ndarray | None = None, label: str = "", ax: "Axes | None" = None
+) -> "Axes":
+    """The cores where they sit, coloured by layer, or by one of ``values`` each. Free cells are hatched."""
+    ax = style.axes(ax, xlabel="x (cores)", ylabel="y (cores)", title=f"{chip.cores:,} cores")
+    ax.patch.set(hatch="////", edgecolor=style.FAINT)
+    if values is None:
+        ax.imshow(on_grid(chip, layer_colours(chip)), interpolation="none")
+        _legend(ax, {f"layer {n}" if n else "input": layer_colour(n) for n in np.unique(chip.layer)}, 4)
+    else:
+        cells = on_grid(chip, np.asarray(values, float), np.nan)
+        image = ax.imshow(cells, style.colormap("amount"), vmin=0, interpolation="none")
+        ax.figure.colorbar(image, ax=ax, label=label, shrink=0.7)
+    return ax
+
+
+def crossbar(chip: "Chip", core: int, ax: "Axes | None" = None) -> "Axes":
+    """One core's synapses."""
+    colours = crossbar_colours(chip, core)
+    ax = style.axes(ax, xlabel="neuron", ylabel="axon", title=f"Core {core}, layer {chip.layer[core]}")
+    ax.imshow(colours, interpolation="none")
+    _legend(ax, {"excites": POSITIVE, "inhibits": NEGATIVE}, 2)
+    return ax
