@@ -50,14 +50,14 @@ def cast(hidden, weights, h):
 
 
 class TwinLayer:
-    """Takes the random draws of Algorithm 1 from the library's parameters, and does the rest itself."""
+    """Takes the random draws and the biases from the library's parameters, and does the rest itself."""
 
     def __init__(self, parameters):
         self.layer = layer = parameters.layer
         inputs = parameters.hidden.shape[1] * layer.groups
         self.real = parameters.permutation is None
         self.P = np.arange(inputs) if self.real else parameters.permutation
-        self.B = np.zeros(layer.features)
+        self.B = parameters.biases.astype(float)
         self.M = create_mask(inputs, layer)
         self.Wh = dense(parameters.hidden, layer) * self.M
         self.W = self.Wh if self.real else np.round(self.Wh)

@@ -5,7 +5,6 @@ import dataclasses
 import eedn_twins as twins
 import numpy as np
 import pytest
-
 import volleylab as vl
 from volleylab import eedn
 from volleylab.eedn import backward, learner
@@ -37,6 +36,10 @@ def test_outputs_gradients_and_updates_match_over_several_steps(seed, monkeypatc
     batch = int(rng.choice([7, 32, 45, 96]))
     training = eedn.Training(gain=8, sparsity=seed % 2 * 0.05, decay=1e-3, hysteresis=0.05 * (1 + seed % 3))
     stack, feature_classes = initialise(layers, schema, seed)
+    for p in (
+        stack if seed else ()
+    ):  # At a bias of nearly 0, rounding alone decides a constant response's spike.
+        p.biases[:] = rng.normal(0, 0.3, len(p.biases))
     fast = learner.Learner(stack, feature_classes, schema.shape, batch)
     slow = [twins.TwinLayer(parameters) for parameters in stack]
     flips = 0
@@ -109,7 +112,6 @@ def test_frozen_leaks_fire_as_normalisation_over_the_whole_set(seed):
     spikes = network.spikes(pixels[rows])
     for p, inputs, fast in zip(stack, [pixels[rows], *spikes], spikes, strict=False):
         twin = twins.TwinLayer(p)
-        twin.B = p.biases.astype(float)
         # Only the transduction is rounded, to 15 bits.
         assert np.mean(twin.forward(inputs) != fast) <= (1e-3 if twin.real else 0)
     weights = network.transduction.weights

@@ -5,6 +5,7 @@ from .network import TernaryLayer as TernaryLayer
 from .network import Transduction as Transduction
 from .parameters import Parameters as Parameters
 from .parameters import input_shape as input_shape
+from .presets import funnel as funnel
 from .presets import preset as preset
 from .settings import PRESETS as PRESETS
 from .settings import Layer as Layer

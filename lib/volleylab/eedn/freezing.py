@@ -8,7 +8,6 @@ import numpy as np
 from .. import parallel
 from ..datasets import Schema
 from . import forward
-from .architecture import check
 from .backward import EPSILON
 from .filters import Filters
 from .network import MAX_LEAK, Network, TernaryLayer, Transduction, chunk_size, propagate
@@ -24,7 +23,7 @@ def freeze(
     rows: np.ndarray,
 ) -> Iterator[Network | None]:
     """Yield None after each short slice of work, then the network with the statistics of ``pixels[rows]``."""
-    size = min(chunk_size(check([p.layer for p in stack], input_shape(schema))), 256)
+    size = min(chunk_size([p.layer for p in stack], input_shape(schema)), 256)
     chunks = [rows[chunk] for chunk in parallel.chunks(len(rows), size)]
     shares = np.array([len(chunk) for chunk in chunks]) / len(rows)
     parts: list = []

@@ -89,9 +89,10 @@ def propagate(
     return found
 
 
-def chunk_size(shapes: Sequence[Shape]) -> int:
+def chunk_size(layers: Sequence[Layer], shape: Shape) -> int:
     """Images that one thread takes at a time: enough to fill the vectors, few enough to stay in its cache."""
-    return WORD * min(max((1 << 20) // sum(map(math.prod, shapes)), 1), 16)
+    neurons = sum(map(math.prod, (shape, *check(layers, shape))))
+    return WORD * min(max((1 << 20) // neurons, 1), 16)
 
 
 def count_votes(grid: Grid, spikes: np.ndarray, feature_classes: np.ndarray, classes: int) -> np.ndarray:
@@ -158,6 +159,10 @@ class Network(Classifier):
         """Each layer's output (H, W, features), the transduction's first."""
         return check(self.architecture, self.input_shape)
 
+    @cached_property
+    def chunk(self) -> int:
+        return chunk_size(self.architecture, self.input_shape)
+
     def transduce(self, data: Any) -> np.ndarray:
         """The spikes that enter the chip, as bytes (N, H, W, features)."""
         return self._spikes(data, 1)[0]
@@ -180,7 +185,7 @@ class Network(Classifier):
     def faults(self, data: Any) -> list[str]:
         """Sentences on what in this network would hold it near chance on ``data``."""
         pixels = self._pixels(data[:1000] if isinstance(data, Dataset) else data)[:1000]
-        sample = pixels[:: len(pixels) // chunk_size(self.shapes) + 1]
+        sample = pixels[:: len(pixels) // self.chunk + 1]
         faults = []
         for index, (grid, planes) in enumerate(propagate(self._parts, sample)[1:]):
             spikes = grid.unpack(planes, len(sample))
@@ -210,7 +215,7 @@ class Network(Classifier):
             grid, spikes = propagate(self._parts, pixels[chunk])[-1]
             return keep(count_votes(grid, spikes, self.feature_classes, classes)[: chunk.stop - chunk.start])
 
-        found = parallel.each(work, parallel.chunks(len(pixels), chunk_size(self.shapes)))
+        found = parallel.each(work, parallel.chunks(len(pixels), self.chunk))
         return np.concatenate(found or [keep(np.zeros((0, classes), np.int32))])
 
     def _spikes(self, data: Any, depth: int) -> list[np.ndarray]:
@@ -223,5 +228,5 @@ class Network(Classifier):
             ):
                 out[chunk] = grid.unpack(spikes, chunk.stop - chunk.start)
 
-        parallel.each(work, parallel.chunks(len(pixels), min(chunk_size(self.shapes), 3 * WORD)))
+        parallel.each(work, parallel.chunks(len(pixels), min(self.chunk, 3 * WORD)))
         return found

@@ -1,7 +1,6 @@
 """The training loop that the command line, the notebooks and the dashboard all consume."""
 
 import math
-import zlib
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
@@ -13,15 +12,15 @@ from .. import parallel
 from ..datasets import Dataset, Schema
 from ..errors import InputError
 from .architecture import as_layers, check
+from .examples import Examples, shifted
 from .freezing import freeze
 from .learner import Learner
-from .network import Network, chunk_size
+from .network import Network
 from .parameters import Parameters, check_stack, initialise, input_shape
 from .planes import WORD, blocks_for
 from .presets import preset
 from .settings import Training
 
-MAX_HELD_OUT = 5000
 MAX_BATCH_NEURONS = 1 << 29  # Each takes from 2 to 12 bytes.
 VALIDATIONS = 25  # In a run; also one at least every 2,000 updates.
 SAMPLE = 512  # Images behind the statistics of each network but the last.
@@ -79,7 +78,7 @@ class Run(Iterator[Step]):
     ``hidden``, ``ternary`` and ``permutations`` hold each chip layer's live arrays: copy what you keep.
     """
 
-    def __init__(self, start: Checkpoint, examples: "_Examples") -> None:
+    def __init__(self, start: Checkpoint, examples: Examples) -> None:
         self.schema, self.training, self.validation = start.schema, start.training, examples.validation
         self.layers = tuple(p.layer for p in start.stack)
         self._start, self._examples, self.batch = start, examples, start.batch
@@ -151,7 +150,7 @@ class Run(Iterator[Step]):
         training = self.training
         # A generator for each update, so that a checkpoint needs no random state.
         rng = np.random.default_rng([training.seed, 2, self.batch])
-        pixels = shifted(self._examples.pixels[rows], 0 if self.schema.table else training.shift, rng)
+        pixels = shifted(self._examples.pixels[rows], training.shift, rng)
         kept = None
         if training.dropout:
             kept = rng.integers(2**16, size=learner.gradients[-2].shape, dtype=np.uint16) >= int(
@@ -174,7 +173,7 @@ class Run(Iterator[Step]):
                 yield busy
         assert network is not None
         right, count = 0, len(examples.held_targets)
-        for part in parallel.chunks(count, 4 * parallel.THREADS * chunk_size(network.shapes)):
+        for part in parallel.chunks(count, 4 * parallel.THREADS * network.chunk):
             right += int(
                 np.sum(network.classify_pixels(examples.held_pixels[part]) == examples.held_targets[part])
             )
@@ -186,42 +185,11 @@ class Run(Iterator[Step]):
         return step
 
 
-class _Examples:
-    """The scaled data. Validation images are held out by their row numbers, so that the rest is not copied."""
-
-    def __init__(self, schema: Schema, data: Dataset, validation: Dataset | None, training: Training) -> None:
-        self.pixels = schema.pixels(data).reshape(-1, *input_shape(schema))
-        self.targets = schema.targets(data)
-        share = min(training.validation, MAX_HELD_OUT / len(data)) if validation is None else 0
-        numbers = Dataset(np.arange(len(data))[:, None], self.targets, layout="table")
-        self.rows, held = (part.images[:, 0] for part in numbers.split(share, training.seed))
-        if validation is None:
-            self.validation, self.held_pixels, self.held_targets = (
-                data[held],
-                self.pixels[held],
-                self.targets[held],
-            )
-        elif isinstance(validation, Dataset):
-            self.validation = validation
-            self.held_pixels, self.held_targets = schema.pixels(validation), schema.targets(validation)
-        self.fingerprint = zlib.crc32(self.rows.tobytes(), zlib.crc32(self.targets, zlib.crc32(self.pixels)))
-
-
 def decline(schedule: str, progress: float) -> float:
     """The share of the rate that is left ``progress`` of the way through a run."""
     if schedule == "cosine":
         return (1 + math.cos(math.pi * progress)) / 2
     return 0.1 ** ((progress >= 0.5) + (progress >= 0.75)) if schedule == "steps" else 1.0
-
-
-def shifted(pixels: np.ndarray, reach: int, rng: np.random.Generator) -> np.ndarray:
-    """Each image moved by up to ``reach`` pixels each way, with its edge pixels repeated into the gap."""
-    if not reach:
-        return pixels
-    padded = np.pad(pixels, ((0, 0), (reach, reach), (reach, reach), (0, 0)), "edge")
-    windows = np.lib.stride_tricks.sliding_window_view(padded, pixels.shape[1:], (1, 2, 3))
-    down, across = rng.integers(2 * reach + 1, size=(2, len(pixels)))
-    return windows[np.arange(len(pixels)), down, across, 0]
 
 
 def train(
@@ -239,11 +207,7 @@ def train(
     in it; the data, the layers and any settings that are given must be the same as before.
     """
     schema = Schema.learn(data)
-    held_out = (
-        changes.pop("validation")
-        if isinstance(changes.get("validation"), Dataset | None) and "validation" in changes
-        else None
-    )
+    held_out = changes.pop("validation") if isinstance(changes.get("validation"), Dataset) else None
     if unknown := sorted(changes.keys() - Training.params().keys()):
         raise InputError(
             f"{unknown[0]} is not a setting of training, which has {', '.join(Training.params())}."
@@ -255,8 +219,12 @@ def train(
         layers, default, _ = preset(layers, input_shape(schema), len(schema.classes), len(data))
     layers = as_layers(layers.architecture if isinstance(layers, Network) else layers)
     training = (training or (resume.training if resume else default)).replace(**changes)
+    if training.shift >= (side := min(input_shape(schema)[:2])):
+        raise InputError(
+            f"shift is {training.shift}, but must be under the examples' shorter side of {side}."
+        )
     stack, feature_classes = initialise(layers, schema, training.seed)
-    examples = _Examples(schema, data, held_out, training)
+    examples = Examples(schema, data, held_out, training)
     start = Checkpoint(schema, training, stack, feature_classes, 0, examples.fingerprint)
     if resume:
         _check_same(start, resume)

@@ -1,12 +1,14 @@
 from . import style as style
+from .chip import core_map as core_map
+from .chip import crossbar as crossbar
 from .column import potentials as potentials
 from .column import raster as raster
 from .column import weight_functions as weight_functions
 from .column import weights as weights
+from .eedn import accuracy_against_cores as accuracy_against_cores
+from .eedn import hidden_weights as hidden_weights
 from .fields import accuracy_coverage as accuracy_coverage
 from .fields import field_map as field_map
 from .fields import field_maps as field_maps
-from .chip import core_map as core_map
-from .chip import crossbar as crossbar
-from .training import learning_curves as learning_curves
 from .trace import network_trace as network_trace
+from .training import learning_curves as learning_curves

@@ -1,0 +1,36 @@
+"""A run's data: scaled, split and augmented."""
+
+import zlib
+
+import numpy as np
+
+from ..datasets import Dataset, Schema
+from .parameters import input_shape
+from .settings import Training
+
+MAX_HELD_OUT = 5000
+
+
+class Examples:
+    """``rows`` numbers the training examples in ``pixels``, shuffled, so that holding some out copies no others."""
+
+    def __init__(self, schema: Schema, data: Dataset, validation: Dataset | None, training: Training) -> None:
+        self.pixels = schema.pixels(data).reshape(-1, *input_shape(schema))
+        self.targets = schema.targets(data)
+        share = min(training.validation, MAX_HELD_OUT / len(data)) if validation is None else 0
+        numbers = Dataset(np.arange(len(data))[:, None], self.targets, layout="table")
+        self.rows, held = (part.images[:, 0] for part in numbers.split(share, training.seed))
+        self.validation = data[held] if validation is None else validation
+        self.held_pixels = self.pixels[held] if validation is None else schema.pixels(validation)
+        self.held_targets = schema.targets(self.validation)
+        self.fingerprint = zlib.crc32(self.rows.tobytes(), zlib.crc32(self.targets, zlib.crc32(self.pixels)))
+
+
+def shifted(pixels: np.ndarray, reach: int, rng: np.random.Generator) -> np.ndarray:
+    """Each image moved by up to ``reach`` pixels each way, with its edge pixels repeated into the gap."""
+    if not reach:
+        return pixels
+    padded = np.pad(pixels, ((0, 0), (reach, reach), (reach, reach), (0, 0)), "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, pixels.shape[1:], (1, 2, 3))
+    down, across = rng.integers(2 * reach + 1, size=(2, len(pixels)))
+    return windows[np.arange(len(pixels)), down, across, 0]

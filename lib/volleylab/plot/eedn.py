@@ -1,0 +1,46 @@
+"""Figures of Eedn networks."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import style
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+def hidden_weights(
+    hidden: np.ndarray, ternary: np.ndarray, hysteresis: float, ax: "Axes | None" = None
+) -> "Axes":
+    """A layer's hidden weights, coloured by their ternary values, over the bands where either is possible."""
+    ax = style.axes(ax, xlabel="hidden weight", ylabel="weights")
+    for centre in -0.5, 0.5:
+        label = "hysteresis band" if centre > 0 else None
+        ax.axvspan(centre - hysteresis, centre + hysteresis, color=style.FAINT, label=label)
+    ax.hist(
+        [hidden[ternary == value] for value in (-1, 0, 1)],
+        bins=np.linspace(-1, 1, 41).tolist(),
+        stacked=True,
+        color=[style.ORANGE, style.MUTED, style.BLUE],
+        label=["-1", "0", "+1"],
+    )
+    ax.legend(frameon=False, fontsize=8, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return ax
+
+
+def accuracy_against_cores(table: "pd.DataFrame", ax: "Axes | None" = None) -> "Axes":
+    """One labelled point for each row of a table with the columns ``network``, ``cores`` and ``accuracy``."""
+    ax = style.axes(ax, xlabel="TrueNorth cores", ylabel="accuracy at coverage 1 (%)", xscale="log")
+    table = table.sort_values("cores")
+    ax.plot(table["cores"], 100 * table["accuracy"], "o-", color=style.BLUE)
+    for name, cores, accuracy in zip(table["network"], table["cores"], table["accuracy"], strict=True):
+        text = f"{style.plain(name)}\n{accuracy:.2%}"
+        ax.annotate(
+            text, (cores, 100 * accuracy), (0, 7), textcoords="offset points", ha="center", fontsize=8
+        )
+    ax.set_xticks(table["cores"], [f"{cores:,}" for cores in table["cores"]])
+    ax.minorticks_off()
+    ax.margins(0.1, 0.25)
+    return ax
