@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
-from .common import jsonable
+from ..params import jsonable
 
 MODULES = ("serve", "study", "tune", "train", "predict", "map", "download")
 

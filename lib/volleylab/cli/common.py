@@ -1,7 +1,6 @@
 """What the commands share: their options and the form of their result."""
 
 import argparse
-import math
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -69,14 +68,3 @@ def load_data(args: argparse.Namespace) -> Any:
     offer = "; `volleylab download mnist` fetches all 70,000" if train.name == "mnist-sample" else ""
     print(f"Data: {train.name}, {summary}{offer if args.data is None else ''}", file=sys.stderr)
     return train, test
-
-
-def jsonable(value: Any) -> Any:
-    """``value`` with arrays as lists and None for each undefined number."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
