@@ -50,7 +50,7 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-def new_page(browser, address):
+def new_page(browser, address, offline=True):
     """A 1366x768 page. Its ``problems`` are its console errors and its requests to any other server."""
     page = browser.new_page(viewport={"width": 1366, "height": 768})
     page.set_default_timeout(PATIENCE)
@@ -60,7 +60,8 @@ def new_page(browser, address):
         page.problems.append(route.request.url)
         route.abort()
 
-    page.route(re.compile(f"^(?!{re.escape(address)})http"), refuse)
+    if offline:  # Watching requests slows a page's loading.
+        page.route(re.compile(f"^(?!{re.escape(address)})http"), refuse)
     page.on("console", lambda message: message.type == "error" and page.problems.append(message.text))
     page.on("pageerror", lambda error: page.problems.append(str(error)))
     return page

@@ -41,15 +41,17 @@ def test_field_page(visit, digits, tmp_path):
 
 def test_neuron_page_and_its_reload(visit, demo):
     before = demo.kernels()
-    page = visit("neuron", "data=digits&threshold=15")
-    column = vl.Column([8, 2, 6, 4], vl.Neuron(threshold=15, slope=1, dilate=1))
+    page = visit("neuron", "data=digits&threshold=15.123")
+    column = vl.Column([8, 2, 6, 4], vl.Neuron(threshold=15.123, slope=1, dilate=1))
     page.locator(".vl-set-time_d .noUi-handle").press("ArrowRight")
     spike = column(vl.Volleys.from_times([0, 18, 6, 12.25])).times[0, 0]
     expect(page.get_by_text(f"it fires at {spike:.2f} ms")).to_be_visible()
     expect(page.locator(".vl-chart").get_by_text("output spike", exact=True)).to_be_visible()
 
     page.get_by_role("button", name="Link").click()
-    expect(page.locator("dialog textarea")).to_have_value(re.compile(r"threshold=15\.0.*time_d=12\.25"))
+    expect(page.locator("dialog textarea")).to_have_value(
+        re.compile(r"threshold=15\.123&.*dilate=1\.0&.*time_d=12\.25")
+    )
     kernels = set(demo.kernels()) - set(before)
     page.reload()
     browsing.settle(page)
@@ -59,8 +61,8 @@ def test_neuron_page_and_its_reload(visit, demo):
 
 def test_network_page(visit):
     page = visit("network", "data=digits&coverage=1")
-    browsing.draw(page, [(25, 20), (75, 20), (45, 85)])
-    expect(page.locator(".vl-answer")).to_have_text("Answer: 7")
+    browsing.draw(page, [(50, 10), (31, 25), (31, 75), (50, 90), (69, 75), (69, 25), (50, 10)])
+    expect(page.locator(".vl-answer")).to_have_text("Answer: 0")
     fields = page.locator(".vl-stats b").first
     expect(fields).to_have_text("9")
     page.locator(".vl-grid .marks b").first.click(force=True)

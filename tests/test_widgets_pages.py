@@ -7,6 +7,7 @@ import volleylab as vl
 from volleylab.datasets import Schema, named, sketch
 
 SEVEN = [[25, 20, 75, 20, 45, 85]]
+ZERO = [[50, 10, 33, 20, 28, 50, 33, 80, 50, 90, 67, 80, 72, 50, 67, 20, 50, 10]]
 SIGNATURES = {"png": b"\x89PNG", "pdf": b"%PDF", "svg": b"<?xml"}
 
 
@@ -138,12 +139,12 @@ def test_a_sketch_is_prepared_as_mnist_is():
 @pytest.fixture
 def drawing():
     voter = vl.eedn.Network.random("quick", (8, 8, 1))
-    return vl.widgets.NetworkExplorer(voter=voter, data="digits", drawing=SEVEN).wait()
+    return vl.widgets.NetworkExplorer(voter=voter, data="digits", drawing=ZERO).wait()
 
 
 def test_a_drawing_is_answered_by_both_models(drawing):
-    assert drawing.trace.class_times.argmin() == 7
-    votes = drawing.voter.opened.votes(sketch(SEVEN, drawing.voter.opened.schema))[0]
+    assert drawing.trace.class_times.argmin() == 0
+    votes = drawing.voter.opened.votes(sketch(ZERO, drawing.voter.opened.schema))[0]
     np.testing.assert_array_equal(drawing.voter.votes.chart.traces[0]["y"], votes)
     assert remade(drawing)
     assert drawing.export("png").startswith(SIGNATURES["png"])

@@ -69,6 +69,16 @@ def test_a_slider_grows_to_hold_an_allowed_value():
     assert Doubler(x=50).seen == [100]
 
 
+def test_a_browsers_rounding_is_no_move():
+    panel = Doubler(x=2.37)
+    slider = panel.controls["x"]
+    assert slider.step == 0.01
+    slider.set_state({"value": 2.3699999999999997})
+    assert panel.wait().seen == [4.74]
+    slider.set_state({"value": 3.0000000000000004})
+    assert (panel.wait().seen, slider.step) == ([4.74, 6], 1)
+
+
 def test_an_error_shows_blocks_exports_and_goes_when_mended():
     panel = Doubler(limit=3)
     panel.controls["x"].value = 5

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import math
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +12,33 @@ import traitlets
 
 from ..errors import InputError
 from ..params import Param, Settings
+
+
+class Slider(w.FloatSlider):
+    """A slider that keeps the exact value that Python gives it.
+
+    A browser snaps any value to the slider's step, adds rounding noise, and sends that back as a move.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(readout_format="", **options)
+        self._usual_step = self.step
+        self._given = deque([self.value], maxlen=8)
+
+    def place(self, value: float) -> None:
+        """Go to ``value``, with a finer step until the user's next move if it lies between two steps."""
+        steps = (self._usual_step, *(10.0**-places for places in range(1, 10)))
+        self.step = next((s for s in steps if abs(math.remainder(value - self.min, s)) < 1e-11), 1e-10)
+        self._given.append(value)
+        self.value = value
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        echoed = [given for given in self._given if 0 < abs(given - state.get("value", math.inf)) < 1e-9]
+        if echoed:
+            self._given.remove(echoed[0])
+        else:
+            super().set_state(state)
+            self.step = self._usual_step
 
 
 class Automatic(w.VBox):
@@ -64,8 +93,7 @@ def control(name: str, declared: Param) -> w.Widget:
         widget = w.Text(continuous_update=False, **common)
     elif declared.slider:
         low, high, step = declared.slider
-        slider = w.IntSlider if whole else w.FloatSlider
-        widget = slider(min=low, max=high, step=step, readout_format="d" if whole else "", **common)
+        widget = (w.IntSlider if whole else Slider)(min=low, max=high, step=step, **common)
     else:
         widget = (w.IntText if whole else w.FloatText)(**common)
     return Automatic(widget) if declared.default is None else widget
@@ -73,9 +101,17 @@ def control(name: str, declared: Param) -> w.Widget:
 
 def assign(widget: w.Widget, value: Any) -> None:
     """Set a control. A slider grows to reach a value that is allowed but beyond its usual range."""
-    if isinstance(widget, w.IntSlider | w.FloatSlider):
-        widget.min, widget.max = min(widget.min, value), max(widget.max, value)
-    widget.value = value
+    with widget.hold_sync():
+        if isinstance(widget, w.IntSlider | w.FloatSlider):
+            widget.min, widget.max = min(widget.min, value), max(widget.max, value)
+        if isinstance(widget, Slider):
+            widget.place(value)
+        widget.value = value
+
+
+def _tidy(value: Any) -> Any:
+    """Without a slider's rounding noise."""
+    return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
 class Controls:
@@ -108,7 +144,7 @@ class Controls:
         return w.VBox([self[name] for name in names])
 
     def values(self) -> dict[str, Any]:
-        return {name: widget.value for name, widget in self._widgets.items()}
+        return {name: _tidy(widget.value) for name, widget in self._widgets.items()}
 
     def assign(self, changes: Mapping[str, Any]) -> None:
         """Change all of these settings or, if one is refused, none."""

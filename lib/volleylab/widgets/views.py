@@ -11,7 +11,7 @@ import ipywidgets as w
 import numpy as np
 import traitlets as t
 
-from ..cli.common import jsonable
+from ..params import jsonable
 from ..plot import style
 
 _AXIS = {
