@@ -73,9 +73,8 @@ def main():
     for name, seconds in delays.items():
         print(f"{name}: at worst {max(seconds):.2f} s from click to page (target: 0.5 s)")
     plain, shown = map(statistics.median, zip(*pairs, strict=True))
-    print(
-        f"Watching: {shown:.1f} updates a second against {plain:.1f}, a cost of {1 - shown / plain:.0%} (target: 15%)"
-    )
+    cost = 1 - shown / plain
+    print(f"Watching: {shown:.1f} updates a second, not {plain:.1f}: a cost of {cost:.0%} (target: 15%)")
 
 
 if __name__ == "__main__":

@@ -22,11 +22,11 @@ def remade(panel):
 
 
 def test_the_editor_says_what_fits_and_its_cores(panel):
-    assert f"Fits: {sum(vl.truenorth.count_cores(LAYERS, (8, 8, 1)))} cores" in panel.fit.value
+    assert f"Fits: {sum(vl.truenorth.count_cores(LAYERS, (8, 8, 1)))} cores" in panel.editor.fit.value
     panel.step().join()
     for text, message in ("16,1\n10,3", "limit is 128"), ("4\n<b>", "&lt;b&gt;"), ("4\n0", "features is 0"):
         panel.set(layers=text)
-        assert "Layer 1" in panel.wait().fit.value and message in panel.fit.value
+        assert "Layer 1" in panel.wait().fit.value and message in panel.editor.fit.value
     panel.play().join()
     assert "features is 0" in panel.error and panel.record.batch == 1
 
@@ -35,6 +35,8 @@ def test_the_script_remakes_a_run_that_was_steered(panel):
     panel.set(rate=11)
     panel.step().join()
     panel.play(12).join()
+    paused = panel.wait().network.layers[-1].weights
+    assert np.array_equal(paused, panel.record.run.ternary[-1])
     panel.set(rate=3, hysteresis=0.3)
     panel.play(4).join()
     assert len(panel.wait().table()) == 17 and panel.record.run.training.hysteresis == 0.3

@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import InputError
+from ..truenorth.chip import SIDE, Chip
 from . import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..truenorth.chip import Chip
-
 # Paul Tol's muted colours, which stay apart under colour-vision deficiency, and are not the classes'.
 _LAYERS = ("#332288", "#88ccee", "#44aa99", "#117733", "#ddcc77", "#cc6677", "#882255", "#999933", "#aa4499")
-_INPUT = "#2b3540"
+_INPUT = "#8b96a3"
 POSITIVE, NEGATIVE = style.RAMPS["signed"][-1], style.RAMPS["signed"][0]
 
 
@@ -22,24 +21,27 @@ def layer_colour(layer: int) -> str:
     return _LAYERS[(layer - 1) % len(_LAYERS)] if layer else _INPUT
 
 
-def layer_colours(chip: "Chip") -> np.ndarray:
+def layer_colours(chip: Chip) -> np.ndarray:
     """RGBA bytes for each core. A layer's splitters are a paler shade of its colour."""
     colours = style.rgb(*map(layer_colour, range(chip.layer.max() + 1)))[chip.layer]
-    colours[chip.splitter] = colours[chip.splitter] // 2 + 128
+    relays = chip.splitter & (chip.layer > 0)
+    colours[relays] = colours[relays] // 2 + 128
+    # A faint chequer tells neighbouring cores apart.
+    colours -= colours // 16 * (chip.position.sum(1) % 2).astype(np.uint8)[:, None]
     return np.column_stack([colours, np.full(chip.cores, 255, np.uint8)])
 
 
-def on_grid(chip: "Chip", values: np.ndarray, empty: float | str = 0) -> np.ndarray:
+def on_grid(chip: Chip, values: np.ndarray, empty: float | str = 0) -> np.ndarray:
     """Each core's value at its cell, (y, x, ...)."""
     if len(values) != chip.cores:
         raise InputError(f"There are {len(values):,} values, but the chip has {chip.cores:,} cores.")
     width, height = chip.position.max(0) + 1
-    grid = np.full((height, width, *values.shape[1:]), empty, values.dtype)
+    grid = np.full((max(height, min(width, SIDE)), width, *values.shape[1:]), empty, values.dtype)
     grid[chip.position[:, 1], chip.position[:, 0]] = values
     return grid
 
 
-def crossbar_colours(chip: "Chip", core: int) -> np.ndarray:
+def crossbar_colours(chip: Chip, core: int) -> np.ndarray:
     """RGBA bytes (axon, neuron), by the sign of each synapse."""
     if not 0 <= core < chip.cores:
         raise InputError(f"core is {core}, but must be from 0 to {chip.cores - 1:,}.")
@@ -62,10 +64,11 @@ def _legend(ax: "Axes", colours: dict[str, str], columns: int) -> None:
 
 
 def core_map(
-    chip: "Chip", values: np.ndarray | None = None, label: str = "", ax: "Axes | None" = None
+    chip: Chip, values: np.ndarray | None = None, label: str = "", ax: "Axes | None" = None
 ) -> "Axes":
     """The cores where they sit, coloured by layer, or by one of ``values`` each. Free cells are hatched."""
     ax = style.axes(ax, xlabel="x (cores)", ylabel="y (cores)", title=f"{chip.cores:,} cores")
+    ax.locator_params(integer=True)
     ax.patch.set(hatch="////", edgecolor=style.FAINT)
     if values is None:
         ax.imshow(on_grid(chip, layer_colours(chip)), interpolation="none")
@@ -77,7 +80,7 @@ def core_map(
     return ax
 
 
-def crossbar(chip: "Chip", core: int, ax: "Axes | None" = None) -> "Axes":
+def crossbar(chip: Chip, core: int, ax: "Axes | None" = None) -> "Axes":
     """One core's synapses."""
     colours = crossbar_colours(chip, core)
     ax = style.axes(ax, xlabel="neuron", ylabel="axon", title=f"Core {core}, layer {chip.layer[core]}")

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from .. import parallel, simd
 from ..errors import InputError
@@ -66,7 +65,7 @@ class Activity:
         return float(IDLE_WATTS * self.chip.chips * TICK_SECONDS + active / self.images)
 
 
-@intrinsic
+@simd.intrinsic
 def _popcount(typer: Any, word: Any) -> Any:
     return word(word), lambda context, builder, _, args: builder.ctpop(args[0])
 

@@ -143,7 +143,7 @@ class ChipExplorer(Panel):
         self.closeup.show(chip, self.core, self.map.usage)
 
     def figure(self) -> "Figure":
-        figure = style.figure(7.5, 4.2)
+        figure = style.figure(7.5, 4.7)
         left, right = figure.subplots(1, 2)
         column, _ = MEASURES.get(self.settings["colour"], ("", ""))
         unit = "" if column in ("", "fill") else " for each image"

@@ -1,9 +1,7 @@
 """The training dashboard: Eedn learning, live."""
 
-import dataclasses
 import functools
 import math
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -12,17 +10,16 @@ from typing import TYPE_CHECKING, Any
 import ipywidgets as w
 import numpy as np
 
-from .. import datasets, eedn, storage, truenorth
+from .. import datasets, eedn, storage
 from ..datasets import Dataset
-from ..eedn import Layer, Training
+from ..eedn import Training
 from ..errors import InputError
 from ..params import Param
 from ..plot.training import learning_curves
-from ..truenorth.chip import CHIP_CORES
 from . import markup, models
-from .data import DataChooser
 from .markup import card, folded, row
 from .panel import Panel
+from .training_editor import Editor, read_layers
 from .training_record import Record
 from .training_views import Curves, Drift, Filters, Mask, spike_rates
 from .votes import Votes
@@ -35,24 +32,9 @@ LIVE = ("rate", "hysteresis")
 FIXED = tuple(name for name in Training.params() if name not in LIVE)
 FRAME = 0.5  # Seconds between drawings. The browser shares the processor with the training.
 PARAMS = {
-    "preset": Param("quick", "an architecture with its settings", str, label="Preset", choices=eedn.PRESETS),
     "layer": Param(2, "the layer whose weights are shown", int, 1, 9999, "", "Layer shown", (1, 9, 1)),
     "image": Param(0, "the test image whose votes are shown", int, 0, math.inf, "", "Test image", (0, 99, 1)),
 }
-
-
-def read_layers(text: str) -> tuple[Layer, ...]:
-    """Layers from lines of features, kernel, stride, padding and groups. Brackets and commas may stay."""
-    layers = []
-    for index, line in enumerate(filter(str.strip, text.splitlines())):
-        words = re.sub(r"[(),\[\]]", " ", line).split()
-        if not 1 <= len(words) <= 5 or not all(re.fullmatch(r"-?[0-9]{1,9}", word) for word in words):
-            raise InputError(f"Layer {index} is {line[:40]!r}, but must be one to five whole numbers.")
-        try:
-            layers.append(Layer(*map(int, words)))
-        except InputError as error:
-            raise InputError(f"Layer {index}: {error}") from None
-    return tuple(layers)
 
 
 @functools.cache
@@ -70,12 +52,10 @@ class TrainingExplorer(Panel):
 
     def __init__(self, data: Any = None, **settings: Any) -> None:
         super().__init__()
-        self.data = DataChooser(self, data)
+        self.editor = Editor(self, data)
+        self.data = self.editor.data
         for name, declared in PARAMS.items():
             self.controls.declare(name, declared)
-        editor = self.controls.add("layers", w.Textarea(rows=8, tooltip="One layer on each line"))
-        self._given: set[str] = set()
-        self._preset: tuple[str, int, dict[str, Any]] = ("", 0, {})
         self._recipe: tuple[Any, ...] = ()
         self._stop, self._drawing = threading.Event(), threading.RLock()
         self._stop.set()
@@ -85,21 +65,20 @@ class TrainingExplorer(Panel):
 
         self.curves, self.drift, self.filters, self.mask = Curves(195), Drift(260), Filters(), Mask()
         self.votes, self.handover = Votes(178), models.Handover()
-        self.fit, self.progress, self.rates, self.notes = (w.HTML() for _ in range(4))
-        self._play = self.button("Start", self.play, now=True, primary=True)
+        self.progress, self.rates, self.notes = w.HTML(), w.HTML(), w.HTML()
         self._pause = self.button("Pause", self.pause, now=True)
         self._pause.disabled = True
-        buttons = row(self._play, self._pause, self.button("Step", self.step, "One update", now=True),
+        buttons = row(self.button("Start", self.play, now=True, primary=True), self._pause,
+                      self.button("Step", self.step, "One update", now=True),
                       self.button("Reset", self.reset, "Back to the first weights", now=True))  # fmt: skip
         saving = row(
-            self.button("Download model", self.download_model, "As it was at the last validation"),
+            self.button("Download model", self.download_model),
             self.button("Send to chip", self.send_to_chip),
             self.handover,
         )
-        legend = w.HTML(markup.note("Each line is a layer: features, kernel, stride, padding, groups."))
         rest = self.controls.box(*(name for name in FIXED if name != "epochs"))
         side = [
-            card("", self.data, self.controls["preset"], legend, editor, self.fit.add_class("vl-fit")),
+            card("", self.editor),
             card("", self.controls.box(*LIVE, "layer", "epochs"), folded("More settings", rest)),
             self.notes,
         ]
@@ -125,14 +104,14 @@ class TrainingExplorer(Panel):
 
     @property
     def network(self) -> eedn.Network:
-        """The deployed network of the last validation."""
+        """The deployed network: as it stands if the run is paused, else as at the last validation."""
         return self._record().network
 
     def set(self, /, **changes: Any) -> None:
         """Move controls. Settings given together with a preset win over the preset's own."""
         with self.lock:
             super().set(**changes)
-            self._given |= changes.keys()
+            self.editor.given |= changes.keys()
 
     def play(self, updates: float = math.inf) -> threading.Thread:
         """Train in the background, to the end or for some ``updates``. Changed settings begin a new run."""
@@ -173,14 +152,8 @@ class TrainingExplorer(Panel):
         self.handover.offer(self.network, "chip", "Open it on the chip page")
 
     def update(self) -> None:
-        self._apply_preset()
-        try:
-            self.fit.value = markup.note(self._cost())
-        except InputError as error:  # Half-typed layers are no failure, and must not cost the run.
-            self.fit.value = markup.notices([str(error)])
-        else:
-            if not self.running and not (self.record and self.record.batch):
-                self._renew_if_changed()
+        if self.editor.update() and not self.running and not (self.record and self.record.batch):
+            self._renew_if_changed()
         self._draw()
         _warm_up()
 
@@ -199,33 +172,6 @@ class TrainingExplorer(Panel):
         if self.record is None:
             raise InputError("There is no network yet. Mend the layers first.")
         return self.record
-
-    def _apply_preset(self) -> None:
-        """Fill the controls from a new preset. New data leaves alone what the user has changed."""
-        self.data.load()  # Reading may be slow, so it is done before the controls are locked.
-        with self.lock:
-            given, self._given = self._given, set()
-            pair, settings = self.data.load(), self.settings
-            name, (old_name, old_data, old) = settings["preset"], self._preset
-            if (name, id(pair)) == (old_name, old_data):
-                return
-            schema = self._schema = datasets.Schema.learn(pair[0])
-            layers, training, _ = eedn.preset(
-                name, eedn.input_shape(schema), len(schema.classes), len(pair[0])
-            )
-            text = "\n".join(", ".join(map(str, dataclasses.astuple(layer))) for layer in layers)
-            values = dataclasses.asdict(training) | {"layers": text}
-            self._preset = name, id(pair), values
-            edited = {key for key in old if name == old_name and settings[key] != old[key]}
-            self.controls.assign({key: values[key] for key in values.keys() - given - edited})
-
-    def _cost(self) -> str:
-        layers, shape = read_layers(self.settings["layers"]), eedn.input_shape(self._schema)
-        eedn.check(layers, shape, len(self._schema.classes))
-        cores = truenorth.count_cores(layers, shape)
-        chips = -(-sum(cores) // CHIP_CORES)
-        parts = " + ".join(f"{count:,}" for count in cores)
-        return f"Fits: {sum(cores):,} cores on {chips} chip{'s' * (chips > 1)} ({parts})."
 
     def _wanted(self) -> tuple[Any, ...]:
         """All that cannot change during a run."""
@@ -268,6 +214,12 @@ class TrainingExplorer(Panel):
             self._diagnosis = datasets.diagnose(record.network, self._test_set, self._train_set)
         stop.set()
         self._draw()
+        self.later(self._catch_up)
+
+    def _catch_up(self) -> None:
+        if not self.running:
+            self._record().catch_up()
+            self._draw()
 
     def _show_buttons(self) -> None:
         self._pause.disabled = not self.running

@@ -9,9 +9,11 @@ import numpy as np
 
 from .. import eedn
 from ..datasets import Dataset
+from ..eedn.freezing import freeze
 
 COLUMNS = ("batch", "epoch", "rate", "loss")
 WATCHED = 8
+SAMPLE = 256
 
 
 class Record:
@@ -29,7 +31,8 @@ class Record:
         self.seconds = 0.0
         rng = np.random.default_rng(0)
         self._watched = [rng.permutation(hidden.size)[:WATCHED] for hidden in self.run.hidden]
-        self.drift = [self._sample()]
+        self._sample_images = data[rng.permutation(len(data))[:SAMPLE]]
+        self.drift = [self._watch()]
 
     @property
     def batch(self) -> int:
@@ -48,11 +51,24 @@ class Record:
         step = next(self.run)
         self.seconds += time.perf_counter() - start
         if step.phase == "train":
-            self.drift.append(self._sample())
+            self.drift.append(self._watch())
             self.rows.append(tuple(getattr(step, name) for name in COLUMNS))
         if step.validated:
             self.accuracies.append((step.batch, step.epoch, step.validation_accuracy))
-        self.step, self.network = step, step.network
+            self.network = step.network
+        self.step = step
+
+    def catch_up(self) -> None:
+        """Bring the network of a paused run up to date, since validations can be far apart."""
+        if not self.step or self.step.validated or not self.turn.acquire(blocking=False):
+            return
+        try:
+            now = self.run.checkpoint()
+            pixels = now.schema.pixels(self._sample_images).reshape(-1, *self.network.input_shape)
+            slices = freeze(now.schema, now.stack, now.feature_classes, pixels, np.arange(len(pixels)))
+            self.network = next(filter(None, slices))
+        finally:
+            self.turn.release()
 
     def columns(self) -> dict[str, Any]:
         """A row for each update. The accuracy, and its coverage, are NaN between validations."""
@@ -89,5 +105,5 @@ table = pd.DataFrame(rows, columns={[*COLUMNS, "validation_accuracy", "coverage"
 print(table)
 """
 
-    def _sample(self) -> list[np.ndarray]:
+    def _watch(self) -> list[np.ndarray]:
         return [hidden.flat[watched] for hidden, watched in zip(self.run.hidden, self._watched, strict=True)]

@@ -28,7 +28,9 @@ class Curves:
         self.accuracy = Chart("epoch", "accuracy (coverage 1)", height)
 
     def show(self, record: Record) -> None:
-        span = {"range": [0, record.training.epochs]}
+        # The axis doubles as the run goes, so that a long run's start is not squeezed flat.
+        reach = 2 ** np.ceil(np.log2(max(record.step.epoch if record.step else 0, 1)))
+        span = {"range": [0, min(reach, record.training.epochs)]}
         rows = np.array([record.rows[index] for index in _thinned(record.batch)]).reshape(-1, 4)
         line = {"x": rows[:, 1], "y": rows[:, 3], "mode": "lines" if len(rows) > 1 else "markers"}
         self.loss.draw([line], xaxis=span, yaxis={"rangemode": "tozero"} if len(rows) else {"range": [0, 3]})
