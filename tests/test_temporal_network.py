@@ -8,15 +8,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 import volleylab as vl
 from volleylab.temporal import WTA, Design, Excite, Network, Pool, Training, TwoLayer, Volleys, fit, learn
 
+PLAIN = vl.Neuron(slope=1)
 DEEP = Design(
     (
-        Excite(rule="winner", size=3, neurons=6, shared=True),
-        WTA(0.5),
+        Excite(rule="winner", size=3, neurons=20, shared=True),
+        WTA(0.2),
         Pool(3, 2),
-        WTA(2, k=5),
-        Excite(rule="winner", size=2, neurons=8, gain=1.5),
-        WTA(1),
-        Excite(neurons=2, gain=2, reach=0.2),
+        WTA(3, k=15),
+        Excite(rule="winner", size=2, neurons=24, gain=1.5, reach=0.2, neuron=PLAIN),
+        WTA(0.5),
+        Excite(neurons=2, reach=0.1, neuron=PLAIN),
     )
 )
 

@@ -27,10 +27,10 @@ def test_caching_and_batching_change_nothing(study, monkeypatch):
 
 
 def test_a_close_look_agrees_with_the_maps(study):
-    neuron = vl.Neuron(t_rise=7, t_max=20)
-    close, measures = study.field(13, 15, neuron, "skip"), study.run(neuron, 0.1, "skip").at(13, 15)
-    assert tuple(getattr(close.table(0.1), name) for name in field.MEASURES) == measures
-    assert tuple(close.curve([0.1]).iloc[0]) == (0.1, *measures)
+    neuron = vl.Neuron(t_rise=12, t_max=20)
+    close, measures = study.field(13, 15, neuron, "skip"), study.run(neuron, 0.002, "skip").at(13, 15)
+    assert tuple(getattr(close.table(0.002), name) for name in field.MEASURES) == measures
+    assert tuple(close.curve([0.002]).iloc[0]) == (0.002, *measures)
 
 
 @pytest.mark.parametrize(

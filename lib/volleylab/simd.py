@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import models, overload, register_jitable, register_model
 
 LANES = 16
+intrinsic: Any = extending.intrinsic  # Numba's stub counts the typing context among a call's arguments.
 
 
 class Vector(types.Type):
@@ -187,7 +188,9 @@ def _extreme(name: str) -> Any:
 
         def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
             lanes = args[0], _spread(context, builder, args[1], b, a)
-            return _without_nan(call_llvm(builder, f"llvm.{name}.v{LANES}f{a.dtype.bitwidth}", args[0].type, *lanes))
+            return _without_nan(
+                call_llvm(builder, f"llvm.{name}.v{LANES}f{a.dtype.bitwidth}", args[0].type, *lanes)
+            )
 
         return a(a, b), build
 
@@ -202,7 +205,9 @@ def least(typer: Any, vector: Any) -> Any:
     """The smallest of float32 lanes, none of which may be NaN."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _without_nan(call_llvm(builder, f"llvm.vector.reduce.fmin.v{LANES}f32", ir.FloatType(), args[0]))
+        return _without_nan(
+            call_llvm(builder, f"llvm.vector.reduce.fmin.v{LANES}f32", ir.FloatType(), args[0])
+        )
 
     return types.float32(vector), build
 
@@ -217,7 +222,15 @@ def load_some(typer: Any, array: Any, offset: Any, count: Any, fill: Any) -> Any
         mask = builder.icmp_signed("<", lanes, _spread(context, builder, args[2], count, Vector(types.int32)))
         rest = _spread(context, builder, args[3], fill, vector)
         name = f"llvm.masked.load.v{LANES}{array.dtype.name[0]}{array.dtype.bitwidth}.p0"
-        return call_llvm(builder, name, rest.type, _address(context, builder, signature, args), ir.IntType(32)(1), mask, rest)
+        return call_llvm(
+            builder,
+            name,
+            rest.type,
+            _address(context, builder, signature, args),
+            ir.IntType(32)(1),
+            mask,
+            rest,
+        )
 
     return (vector(array, offset, count, fill), build) if array.layout == "C" else None
 

@@ -138,7 +138,9 @@ class FieldStudy:
 
         tables = np.array(each(score, range(len(self._cases)))).T.reshape(4, len(self.rows), -1)
         self._fired = (neuron, silent), fired
-        return FieldResult(*tables, self.rows, self.columns, neuron, t_wta, silent)
+        return FieldResult(
+            tables[0], tables[1], tables[2], tables[3], self.rows, self.columns, neuron, t_wta, silent
+        )
 
     def bank(self, neuron: Neuron, silent: str = "zero") -> Column:
         """Every field's trained column, row by row."""

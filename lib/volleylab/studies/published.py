@@ -37,7 +37,7 @@ class Reproduction:
     comparable: bool
 
     def __str__(self) -> str:
-        differing = self.figures.figure[self.figures.verdict == "differs"]
+        differing = self.figures.figure[self.figures.verdict.str.startswith("differs")]
         summary = f"{len(differing)} of {len(self.figures)} figures differ" + "".join(
             f"\n  {n}" for n in differing
         )
@@ -98,5 +98,6 @@ def reproduce(train: Dataset, test: Dataset) -> Reproduction:
     figures = pd.DataFrame(rows, columns=["figure", "published", "ours", "tolerance"])
     comparable = train.name == "mnist"
     agrees = abs(figures.ours - figures.published) <= figures.tolerance
-    figures["verdict"] = np.where(agrees, "agrees", "differs") if comparable else "other data"
+    differs = np.where(figures.ours > figures.published, "differs: higher", "differs: lower")
+    figures["verdict"] = np.where(agrees, "agrees", differs) if comparable else "other data"
     return Reproduction(figures, sizes, slides.coding_study(*parts), slides.bits_study(*parts), comparable)

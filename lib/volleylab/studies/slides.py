@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..datasets import Dataset, measure
-from ..temporal import WTA, Column, Design, TwoLayer, Volleys, analyze, fit
+from ..temporal import WTA, Column, TwoLayer, Volleys, analyze, fit
 from .field import FieldResult, FieldStudy
 
 WINDOWS = (0.005, 0.01, 0.02, 0.04, 0.08)
@@ -16,21 +16,16 @@ WINDOWS = (0.005, 0.01, 0.02, 0.04, 0.08)
 def size_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8, 12, 16, 20)) -> pd.DataFrame:
     """The best field of each size, as one column and as a column over a tiling of 4x4 columns.
 
-    The field and tWTA are those with the best held-out accuracy.
+    One column has the slides' parameters; the two layers have ``TwoLayer``'s, and answer with their first spike.
     """
     rows = []
     for size in sizes:
         study = FieldStudy(train, score, size)
-        result = _best(study.run(t_wta=window) for window in WINDOWS)
-        row, column = result.best
-        tiles = [
-            (row + down, column + across)
-            for down in range(0, size - 3, 4)
-            for across in range(0, size - 3, 4)
-        ]
-        first, _, last = TwoLayer().design(tiles, channels=study.schema.shape[2]).units
-        outputs = fit(train, Design((first, WTA(0.04), last))).tap(score, 2)
-        assembled = max(analyze(WTA(window)(outputs), score.labels).heldout_accuracy for window in WINDOWS)
+        result = study.run()
+        steps = range(0, size - 3, 4)
+        tiles = [(result.best[0] + down, result.best[1] + across) for down in steps for across in steps]
+        outputs = fit(train, TwoLayer().design(tiles, channels=study.schema.shape[2])).tap(score, 2)
+        assembled = analyze(WTA(0)(outputs), score.labels).heldout_accuracy
         rows.append({"size": size, **_summary(result), "assembled_heldout": assembled})
     return pd.DataFrame(rows)
 
@@ -51,7 +46,8 @@ def coding_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8)) 
         for coding in ("onoff", "direct"):
             study = FieldStudy(train, score, size, stride=4, coding=coding)
             neurons = [
-                study.neuron.replace(threshold=study.neuron.threshold * k) for k in (0.25, 0.5, 0.75, 1, 1.5)
+                study.neuron.replace(threshold=study.neuron.threshold * k)
+                for k in (0.125, 0.25, 0.5, 0.75, 1)
             ]
             result = _best(study.run(neuron, window) for neuron in neurons for window in WINDOWS)
             rows.append(
@@ -61,7 +57,7 @@ def coding_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8)) 
 
 
 def two_layer_study(
-    train: Dataset, validation: Dataset, test: Dataset, coverage: float = 0.52
+    train: Dataset, validation: Dataset, test: Dataset, coverage: float = 0.5
 ) -> dict[str, float]:
     """The slides' example on ``test``, with its last window set to answer ``coverage`` of ``validation``."""
     network = fit(train, TwoLayer().design()).with_coverage(validation, coverage)

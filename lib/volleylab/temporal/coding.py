@@ -1,5 +1,6 @@
 """From bytes to spikes. A coding is a table of each byte's value, from 0 to 1, on each of its lines."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -47,14 +48,40 @@ def code_bytes(
     return out
 
 
+def code_images(pixels: np.ndarray, coding: Coding, t_max: float) -> Volleys:
+    """One volley for each pixel of (N, H, W, C) bytes."""
+    if coding.edges:
+        steps = np.clip(128 + coding.edges * np.arange(-255, 256), 0, 255).astype(np.uint8)
+        plain, pixels = pixels, np.empty((*pixels.shape, 3), np.uint8)
+        _add_edges(plain, steps, pixels)
+    channels = math.prod(pixels.shape[3:])
+    return code_bytes(
+        pixels.reshape(-1), np.arange(0, pixels.size, channels), np.arange(channels), coding, t_max
+    )
+
+
 def encode(pixels: Any, coding: Coding = ONOFF, neuron: Neuron = SLIDES) -> Volleys:
     """One volley for each patch of ``pixels`` (patches, ...), which are whole numbers from 0 to 255."""
     given = np.atleast_2d(pixels)
     if given.dtype != np.uint8 and not np.isin(given, np.arange(256)).all():
         raise InputError("Pixels must be whole numbers from 0 to 255. `Schema.pixels` scales other ranges.")
-    size = int(np.prod(given.shape[1:]))
-    flat = given.astype(np.uint8).ravel()
-    return code_bytes(flat, np.arange(len(given)) * size, np.arange(size), coding, neuron.t_max)
+    if coding.edges:
+        raise InputError("edges needs whole images, so only a network's coding may have it.")
+    return code_images(given.astype(np.uint8).reshape(len(given), 1, 1, -1), coding, neuron.t_max)
+
+
+@kernel
+def _add_edges(pixels: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
+    count, height, width, channels = pixels.shape
+    for image in range(count):
+        for row in range(height):
+            for channel in range(channels):
+                for column in range(width):
+                    here = out[image, row, column, channel, 0] = pixels[image, row, column, channel]
+                    right = pixels[image, row, min(column + 1, width - 1), channel]
+                    below = pixels[image, min(row + 1, height - 1), column, channel]
+                    out[image, row, column, channel, 1] = steps[255 + right - np.int64(here)]
+                    out[image, row, column, channel, 2] = steps[255 + below - np.int64(here)]
 
 
 @kernel

@@ -15,7 +15,7 @@ of every `cells`, that one column merges. `synapses` is (column, block, 3, line,
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numba.extending import register_jitable
 
 from ..parallel import kernel
@@ -26,6 +26,7 @@ Source = tuple[Array, Array, Array, int]
 NEVER, ZERO = np.float32(np.inf), np.float32(0)
 # Rounding must not decide a sum that just touches the threshold, or a spike on the window's very edge.
 EARLY, LATE = np.float32(1 - 1e-6), np.float32(1 + 2e-7)
+trailing_zeros: Any = numbers.trailing_zeros
 index = np.uint64  # An unsigned index needs no test for wrapping round.
 # Nothing here allocates, and counting references to the arrays would cost more than the arithmetic.
 loop, inline = kernel(_nrt=False), kernel(_nrt=False, forceinline=True)
@@ -198,7 +199,7 @@ def _advance(batch: Batch, item: int, time: Any, safe: Any, bent: Any, next_peak
 
 
 @inline
-def _edge(first: float, window: float) -> float:
+def _edge(first: Any, window: float) -> Any:
     """The last time that survives inhibition. Silence never does."""
     return min((first + np.float32(window)) * LATE, np.float32(3e38))
 

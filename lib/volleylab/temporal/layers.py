@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..parallel import chunks, each
-from .coding import code_bytes, line_values
+from .coding import code_images, line_values
 from .column import Column
 from .fields import Fields, lay_out
 from .settings import WTA, Design, Excite, Pool, Unit
@@ -55,7 +55,8 @@ class Layers:
 
     @cached_property
     def places(self) -> list[Place]:
-        takes = *self.shape[:2], self.shape[2] * line_values(self.design.coding).shape[1]
+        coding = self.design.coding
+        takes = *self.shape[:2], coding.channels(self.shape[2]) * line_values(coding).shape[1]
         places = []
         for number, unit in enumerate(self.design.units):
             try:
@@ -92,8 +93,7 @@ class Layers:
     def run(self, pixels: np.ndarray, stop: int) -> Volleys:
         """The volleys that leave the first ``stop`` units: one for each image and cell."""
         t_max = next(unit.neuron.t_max for unit in self.design.units if isinstance(unit, Excite))
-        bases, channels = np.arange(0, pixels.size, self.shape[2]), np.arange(self.shape[2])
-        volleys = code_bytes(pixels.reshape(-1), bases, channels, self.design.coding, t_max)
+        volleys = code_images(pixels, self.design.coding, t_max)
         units = (None, *self.design.units[:stop], None)
         for number, place in enumerate(self.places[:stop]):
             before, after = units[number], units[number + 2]

@@ -22,7 +22,8 @@ class Means(NamedTuple):
     @classmethod
     def of(cls, normalised: Volleys, owners: np.ndarray, neurons: int, t_max: float) -> "Means":
         """Sum each volley into the neuron that owns it; an owner of -1 is nobody."""
-        means = cls(*np.zeros((2, neurons, normalised.width)), np.zeros(neurons))
+        shape = neurons, normalised.width
+        means = cls(np.zeros(shape), np.zeros(shape), np.zeros(neurons))
         _add(normalised.source, owners.astype(np.int64), np.float32(t_max), *means)
         return means
 

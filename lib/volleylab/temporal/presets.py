@@ -1,14 +1,40 @@
-"""Ready designs. Their settings were chosen on validation images."""
+"""Ready designs, fitted to the data. Their settings were chosen on validation examples."""
 
-from ..datasets import Schema
-from .settings import WTA, Coding, Design, Excite, Neuron, Pool, Training
+import numpy as np
+
+from ..datasets import Dataset, Schema
+from ..params import Param
+from .settings import PRESETS, WTA, Coding, Design, Excite, Neuron, Pool, Training
+
+# A slow rise lets every input arrive before the answer, and keeps each slope in proportion to its weight.
+ANSWER = Excite(rule="reward", reach=0.1, neuron=Neuron(t_rise=400, t_fall=400, slope=1, dilate=1))
+FEATURE = Neuron(t_rise=24, slope=1, dilate=0.5)
 
 
-def preset(name: str, schema: Schema, count: int = 60_000) -> Design:
-    last = Excite(rule="reward", reach=0.1, neuron=Neuron(t_rise=400, t_fall=400, slope=1, dilate=1))
-    if min(schema.shape[:2]) < 8:
-        return Design((last,), Coding("graded"), Training(30))
+def preset(name: str, data: Dataset) -> Design:
+    """The design that ``name`` stands for on these training examples."""
+    best = Param("quick", "", str, choices=PRESETS).check("preset", name) == "best"
+    schema = Schema.learn(data)
+    height, width, channels = schema.shape
+    repeats = min(60, (100_000 if best else 20_000) // len(data))  # A small set is shown more often.
+    if min(height, width) < 6:
+        return Design(
+            (ANSWER.replace(reach=0.06),), Coding("graded", 3), Training(max(5, repeats), 0.06, 0.012)
+        )
+
+    # One cut suits strokes on a plain ground. Shaded images need grey levels, and edges.
+    sample = schema.pixels(data[:: max(1, len(data) // 200)])
+    shaded = np.mean((sample >= 32) & (sample < 224)) > 0.2
+    coding = Coding(cuts=2, edges=3 if channels == 1 else 2) if shaded else Coding()
+    small = min(height, width) < 16
+    stride = max(1, min(round(max(height, width) / 32), min(height, width) // 8))
+    size = (3 if shaded or small else 5) + stride - 1
+    neurons = (128 if shaded else 256) if best else 64
+    pool = Pool(2, 1) if small else Pool(4, 2) if shaded else Pool(6, 3)
     first = Excite(
-        rule="winner", size=5, neurons=64, shared=True, neuron=Neuron(t_rise=24, slope=1, dilate=0.5)
+        rule="winner", size=size, stride=stride, neurons=neurons, shared=True, reach=0.22, neuron=FEATURE
     )
-    return Design((first, WTA(0.15), Pool(4, 2), last))
+    epochs = (5 if shaded else 14) if best else (2 if shaded else 4)
+    distortion = (0.3 if shaded else 1.0) if best else 0
+    training = Training(max(epochs, repeats), 0.06, 0.015, distortion)
+    return Design((first, WTA(0.3), pool, ANSWER), coding, training)

@@ -81,6 +81,12 @@ class Coding(Settings):
         choices=("onoff", "direct", "graded"), label="Coding",
     )  # fmt: skip
     cuts: int = param(1, "pairs of lines, each split at a grey level of its own", low=1, high=16)
+    edges: float = param(
+        0.0, "gain of two more channels, the steps to the pixels right and below; 0 for none", low=0, high=64
+    )
+
+    def channels(self, given: int) -> int:
+        return 3 * given if self.edges else given
 
 
 @dataclass(frozen=True)
@@ -198,24 +204,24 @@ class TwoLayer(Settings):
     """The slides' example: a few 4x4 class-mean columns with t-1-WTA, merged into one more."""
 
     threshold: float = param(
-        34.0, "layer-1 threshold for a 4x4 grey field", low=0.01, high=1e4, label="Layer-1 threshold",
+        45.0, "layer-1 threshold for a 4x4 grey field", low=0.01, high=1e4, label="Layer-1 threshold",
         slider=(10, 70, 0.5),
     )  # fmt: skip
     t_wta: float = param(
-        0.005, "layer-1 window", low=0, high=1e3, unit="ms", label="Layer-1 tWTA", slider=(0, 0.1, 0.001)
+        0.001, "layer-1 window", low=0, high=1e3, unit="ms", label="Layer-1 tWTA", slider=(0, 0.1, 0.001)
     )
     dilate: float = param(
-        0.4, "layer-1 latency over crossing time", low=0.001, high=100, slider=(0.01, 1, 0.01)
+        0.6, "layer-1 latency over crossing time", low=0.001, high=100, slider=(0.01, 1, 0.01)
     )
-    gain: float = param(1.8, "factor on the layer-2 means", low=0.01, high=100, slider=(1, 6, 0.1))
+    gain: float = param(2.2, "factor on the layer-2 means", low=0.01, high=100, slider=(1, 6, 0.1))
     reach: float = param(
-        0.25, "layer-2 threshold as a share of a winner's summed heights", low=0.001, high=10,
+        0.24, "layer-2 threshold as a share of a winner's summed heights", low=0.001, high=10,
         slider=(0.05, 0.9, 0.01),
     )  # fmt: skip
-    t_rise: float = param(9.2, "layer-2 rise time", low=3.01, high=1e4, unit="ms", slider=(3.1, 30, 0.1))
+    t_rise: float = param(8.6, "layer-2 rise time", low=3.01, high=1e4, unit="ms", slider=(3.1, 30, 0.1))
     slope: float = param(0.69, "layer-2 height per unit of weight", low=0, high=100, slider=(0.3, 1.3, 0.01))
 
-    CORNERS = ((7, 11), (7, 15), (11, 9), (13, 11), (13, 15), (15, 13), (17, 9), (19, 15), (21, 11))
+    CORNERS = ((7, 14), (7, 17), (11, 9), (12, 16), (13, 11), (15, 13), (16, 9), (19, 15), (21, 11))
 
     def design(
         self, corners: Sequence[tuple[int, int]] = CORNERS, size: int = 4, channels: int = 1

@@ -46,7 +46,7 @@ def train(
 ) -> Iterator[Step]:
     """Train a preset or a design, yielding several times a second. The last step has the finished network."""
     schema, seed = Schema.learn(data), Param(0, "", int, low=0).check("seed", seed)
-    design = preset if isinstance(preset, Design) else presets.preset(preset, schema, len(data))
+    design = preset if isinstance(preset, Design) else presets.preset(preset, data)
     if epochs is not None:
         design = dataclasses.replace(design, training=design.training.replace(epochs=epochs))
     layers = Layers(design, schema.shape, len(schema.classes))
@@ -119,12 +119,13 @@ def _by_reward(layers: Layers, number: int, unit: Excite, pixels: Any, targets: 
 
     sample = inputs(rng.permutation(len(pixels))[: max(layers.chunk, 32)], 0, 0)[0]
     reward = Reward(unit, sample, layers.classes, settings.margin, rng.integers(2**32))
-    stream, ready, seen, total = blocks(), [], 0, settings.epochs * len(pixels)
+    stream, seen, total = blocks(), 0, settings.epochs * len(pixels)
+    ready: list[Any] = []
     while (parts := next(stream, [])) or ready:
         left = 1 - seen / total
         # Distortion fades with the rate, so that training ends on images like those it will meet.
         strength = settings.distortion * min(1, 4 * left)
-        jobs = [partial(inputs, part, rng.integers(2**32), strength) for part in parts]
+        jobs: list[Any] = [partial(inputs, part, rng.integers(2**32), strength) for part in parts]
         if not ready:
             ready = each(lambda job: job(), jobs)
             continue
