@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -105,10 +106,29 @@ def test_a_checkpoint_refuses_another_run(digits):
             eedn.train(layers, data, resume=checkpoint, **changes)
 
 
-def test_half_an_update_is_never_saved(digits, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+def interrupt(*_):
+    raise KeyboardInterrupt
 
+
+def test_an_interrupted_loop_goes_on(steps, digits, monkeypatch):
+    run = eedn.train(SMALL, digits[0], **EVERYTHING)
+    list(itertools.islice(run, 5))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(learner.backward, "to_inputs", interrupt)
+        next(run)
+    *_, last = run
+    assert content(last.network) == content(steps[-1].network)
+
+
+def test_a_dropped_run_is_freed_at_once(digits):
+    run = eedn.train(SMALL, digits[0])
+    next(run)
+    reference = weakref.ref(run)
+    del run
+    assert reference() is None
+
+
+def test_half_an_update_is_never_saved(digits, monkeypatch):
     run = eedn.train(SMALL, digits[0])
     monkeypatch.setattr(learner.backward, "cast", interrupt)
     with pytest.raises(KeyboardInterrupt):

@@ -218,6 +218,6 @@ def cast(hidden: Any, ternary: Any, hysteresis: float) -> tuple[int, int, int]:
         new = np.int8(1 if value >= outer else -1 if value <= -outer else 0 if abs(value) <= inner else old)
         hidden[i], ternary[i] = value, new
         flips += new != old
-        negative += new < 0
-        positive += new > 0
+        negative += int(new < 0)
+        positive += int(new > 0)
     return flips, negative, positive

@@ -23,7 +23,9 @@ class Examples:
         self.validation = data[held] if validation is None else validation
         self.held_pixels = self.pixels[held] if validation is None else schema.pixels(validation)
         self.held_targets = schema.targets(self.validation)
-        self.fingerprint = zlib.crc32(self.rows.tobytes(), zlib.crc32(self.targets, zlib.crc32(self.pixels)))
+        self.fingerprint = zlib.crc32(
+            self.rows.tobytes() + self.targets.tobytes(), zlib.crc32(self.pixels.data)
+        )
 
 
 def shifted(pixels: np.ndarray, reach: int, rng: np.random.Generator) -> np.ndarray:

@@ -22,7 +22,7 @@ class Filters:
         self.layer = layer
         self.real = permutation is None
         self.dtype = np.float32 if self.real else np.uint8
-        self.weights = np.require(weights, requirements="CW").reshape(layer.features, -1)
+        self.weights = np.require(weights, requirements=["C", "W"]).reshape(layer.features, -1)
         self.offsets = np.zeros(layer.features, np.int32)
         if permutation is not None:
             self.channels = np.array(permutation).reshape(layer.groups, -1)

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from ..parallel import kernel
-from ..simd import LANES, aligned, bits, convert, fma, load, shuffle, splat, store, total, where
+from ..simd import LANES, aligned, bits, convert, fma, intrinsic, load, shuffle, splat, store, total, where
 from .planes import TILE, WORD
 
 

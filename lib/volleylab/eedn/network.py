@@ -126,7 +126,8 @@ class Network(Classifier):
         """An untrained network of a preset or a list of layers, for images of ``shape`` (H, W, C)."""
         if isinstance(layers, str):
             layers, _, shape = preset(layers, shape, classes)
-        return cls.untrained(layers, Schema(tuple(shape or (28, 28, 1)), tuple(range(classes))), seed)
+        height, width, channels = shape or (28, 28, 1)
+        return cls.untrained(layers, Schema((height, width, channels), tuple(range(classes))), seed)
 
     @classmethod
     def untrained(cls, layers: Any, schema: Schema, seed: int = 0) -> Self:

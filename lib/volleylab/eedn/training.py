@@ -1,6 +1,7 @@
 """The training loop that the command line, the notebooks and the dashboard all consume."""
 
 import math
+import weakref
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
@@ -94,10 +95,14 @@ class Run(Iterator[Step]):
         self._per_epoch = len(examples.rows) // self._size
         self.batches = self.training.epochs * self._per_epoch
         self._whole = True
-        self._steps = self._run()
+        self._begin()
 
     def __next__(self) -> Step:
-        return next(self._steps)
+        try:
+            return next(self._steps)
+        except KeyboardInterrupt:
+            self._begin()  # So that a notebook's loop can go on where it was interrupted.
+            raise
 
     def adjust(self, *, rate: float | None = None, hysteresis: float | None = None) -> None:
         """Change the rate or the hysteresis from the next update on. Any thread may call this."""
@@ -106,12 +111,20 @@ class Run(Iterator[Step]):
 
     def checkpoint(self) -> Checkpoint:
         """A copy of the run as it stands between two steps, for ``vl.save`` and ``train(resume=...)``."""
-        if not self._whole:
-            raise InputError("The run was interrupted inside an update; resume from an earlier checkpoint.")
+        self._check_whole()
         stack = tuple(p.copy() for p in self._stack)
         return replace(self._start, training=self.training, stack=stack, batch=self.batch)
 
+    def _check_whole(self) -> None:
+        if not self._whole:
+            raise InputError("The run was interrupted inside an update; resume from an earlier checkpoint.")
+
+    def _begin(self) -> None:
+        # With no cycle of references, a dropped run frees its buffers at once.
+        self._steps = Run._run(weakref.proxy(self))
+
     def _run(self) -> Generator[Step, None, None]:
+        self._check_whole()
         examples, seed = self._examples, self.training.seed
         learner = Learner(self._stack, self._start.feature_classes, input_shape(self.schema), self._size)
         sizes = np.array([[weights.size] for weights in self.ternary])
@@ -153,9 +166,8 @@ class Run(Iterator[Step]):
         pixels = shifted(self._examples.pixels[rows], training.shift, rng)
         kept = None
         if training.dropout:
-            kept = rng.integers(2**16, size=learner.gradients[-2].shape, dtype=np.uint16) >= int(
-                training.dropout * 2**16
-            )
+            draws = rng.integers(2**16, size=learner.gradients[-2].shape, dtype=np.uint16)
+            kept = draws >= int(training.dropout * 2**16)
         loss = learner.differentiate(pixels, self._examples.targets[rows], training, kept)
         rate = training.rate * decline(training.schedule, self.batch / self.batches)
         self._whole = False
@@ -174,9 +186,8 @@ class Run(Iterator[Step]):
         assert network is not None
         right, count = 0, len(examples.held_targets)
         for part in parallel.chunks(count, 4 * parallel.THREADS * network.chunk):
-            right += int(
-                np.sum(network.classify_pixels(examples.held_pixels[part]) == examples.held_targets[part])
-            )
+            answers = network.classify_pixels(examples.held_pixels[part])
+            right += int(np.sum(answers == examples.held_targets[part]))
             yield busy
         accuracy = right / count if count else math.nan
         phase = "done" if phase == "freeze" else phase
