@@ -26,7 +26,7 @@ def test_the_editor_says_what_fits_and_its_cores(panel):
     panel.step().join()
     for text, message in ("16,1\n10,3", "limit is 128"), ("4\n<b>", "&lt;b&gt;"), ("4\n0", "features is 0"):
         panel.set(layers=text)
-        assert "Layer 1" in panel.wait().fit.value and message in panel.editor.fit.value
+        assert "Layer 1" in panel.wait().editor.fit.value and message in panel.editor.fit.value
     panel.play().join()
     assert "features is 0" in panel.error and panel.record.batch == 1
 

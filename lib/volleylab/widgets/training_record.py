@@ -12,7 +12,7 @@ from ..datasets import Dataset
 from ..eedn.freezing import freeze
 
 COLUMNS = ("batch", "epoch", "rate", "loss")
-WATCHED = 8
+WATCHED = 4
 SAMPLE = 256
 
 

@@ -11,6 +11,8 @@ from .training_record import Record
 from .views import Chart, Grid
 
 POINTS = 150  # A line is thinned to about this many, so that a long run costs no more to watch.
+RECENT = 200
+_COURSES = (style.INK, "#009988", "#ee3377", "#8b96a3")
 _STEADY = ("#e9bd8c", "#ffffff", "#a9c9e6")
 _FLIPPED = (NEGATIVE, style.INK, POSITIVE)
 
@@ -40,7 +42,7 @@ class Curves:
 
 
 class Drift(Chart):
-    """A few hidden weights over time, beside a histogram of all of a layer's, by their ternary value."""
+    """A few hidden weights over the last updates, beside a histogram of all of a layer's, by their ternary value."""
 
     def __init__(self, height: int) -> None:
         histogram = {"domain": [0.76, 1], "title": {"text": "all weights"}, "showticklabels": False}
@@ -49,11 +51,19 @@ class Drift(Chart):
         )
 
     def show(self, record: Record, layer: int, hysteresis: float) -> None:
-        updates = _thinned(len(record.drift))
+        updates = np.arange(len(record.drift))[-RECENT:]
         courses = np.array([record.drift[update][layer] for update in updates]).T.astype(float).round(3)
         mode = "lines" if len(updates) > 1 else "markers"
-        look = {"mode": mode, "line": {"color": style.INK, "width": 1}, "hoverinfo": "y"}
-        traces = [{"x": updates, "y": course, **look} for course in courses]
+        traces = [
+            {
+                "x": updates,
+                "y": course,
+                "mode": mode,
+                "line": {"color": colour, "width": 1.5},
+                "hoverinfo": "y",
+            }
+            for course, colour in zip(courses, _COURSES, strict=False)
+        ]
         # Every weight of a large layer would cost more than an update, and look the same.
         every = record.run.hidden[layer].size // 20_000 * 2 + 1
         hidden, ternary = (
@@ -70,7 +80,7 @@ class Drift(Chart):
                 {"y0": y - hysteresis, "y1": y + hysteresis, "fillcolor": "#ffe9a8", **band}
                 for y in (-0.5, 0.5)
             ],
-            xaxis={"domain": [0, 0.73], "range": [-0.02 * max(updates[-1], 10), max(updates[-1], 10)]},
+            xaxis={"domain": [0, 0.73], "range": [updates[0] - 0.5, max(updates[-1], 10)]},
             yaxis={"range": [-1.04, 1.04], "dtick": 0.5},
         )
 
