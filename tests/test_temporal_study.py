@@ -4,9 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 import volleylab as vl
+from numpy.testing import assert_array_equal
 from volleylab.cli import main
 from volleylab.studies import field
 
@@ -49,7 +48,7 @@ def test_notes_say_why(study, neuron, t_wta, words):
 
 def test_study_command(study, capsys):
     assert (
-        main("study --data mnist-sample --train 600 --score 600 --t-fall 5 --t-wta 0.1 --json".split()) == 0
+        main(["study", "--data", "mnist-sample", "--train", "600", "--score", "600", "--t-fall", "5", "--t-wta", "0.1", "--json"]) == 0
     )
     report, expected = json.loads(capsys.readouterr().out), study.run(vl.Neuron(t_fall=5), 0.1)
     assert report["single_accuracy"][0][0] is None
@@ -58,9 +57,9 @@ def test_study_command(study, capsys):
 
 
 def test_study_command_scales_the_threshold_and_names_bad_input(capsys):
-    assert main("study --data digits --size 8 --json".split()) == 0
+    assert main(["study", "--data", "digits", "--size", "8", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["neuron"]["threshold"] == 136
-    assert main("study --data digits --t-rise 2".split()) == 2
+    assert main(["study", "--data", "digits", "--t-rise", "2"]) == 2
     assert "t_rise is 2" in capsys.readouterr().err
 
 

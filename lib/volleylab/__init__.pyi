@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import eedn as eedn
 from . import plot as plot
+from . import storage as storage
 from . import studies as studies
 from . import temporal as temporal
 from . import truenorth as truenorth

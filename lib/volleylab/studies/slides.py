@@ -16,12 +16,12 @@ WINDOWS = (0.005, 0.01, 0.02, 0.04, 0.08)
 def size_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8, 12, 16, 20)) -> pd.DataFrame:
     """The best field of each size, as one column and as a column over a tiling of 4x4 columns.
 
-    One column has the slides' parameters; the two layers have ``TwoLayer``'s, and answer with their first spike.
+    The field and tWTA are those with the best held-out accuracy. The two layers answer with their first spike.
     """
     rows = []
     for size in sizes:
         study = FieldStudy(train, score, size)
-        result = study.run()
+        result = _best(study.run(t_wta=window) for window in WINDOWS)
         steps = range(0, size - 3, 4)
         tiles = [(result.best[0] + down, result.best[1] + across) for down in steps for across in steps]
         outputs = fit(train, TwoLayer().design(tiles, channels=study.schema.shape[2])).tap(score, 2)

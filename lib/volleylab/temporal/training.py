@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..datasets import Dataset, Schema
-from ..params import Param
 from ..parallel import chunks, each
+from ..params import Param
 from . import presets
 from .column import Column
 from .distort import distort
