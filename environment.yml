@@ -1,0 +1,18 @@
+# From a checkout: micromamba create -f environment.yml (or conda env create), then activate volleylab.
+name: volleylab
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - ipywidgets
+  - jupyterlab
+  - matplotlib-base
+  - numba
+  - numpy
+  - pandas
+  - plotly
+  - scikit-learn
+  - voila
+  - pip
+  - pip:
+      - .
