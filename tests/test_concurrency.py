@@ -52,7 +52,7 @@ sys.exit(main(sys.argv[1:]))
 def run(script, *arguments, **options):
     env = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NUMBA_NUM_THREADS": "3"}
     command = [sys.executable, "-c", script, *arguments]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120, **options)
 
 
 def test_two_threads_get_right_answers_under_workqueue():

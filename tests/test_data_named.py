@@ -7,9 +7,8 @@ import threading
 
 import numpy as np
 import pytest
-from test_data_readers import idx
-
 import volleylab as vl
+from test_data_readers import idx
 from volleylab.cli import main
 from volleylab.datasets import named
 

@@ -8,9 +8,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from PIL import Image
-
 import volleylab as vl
+from PIL import Image
 from volleylab.datasets import Schema, limits, load, read
 
 

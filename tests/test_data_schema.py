@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_breast_cancer
-
 import volleylab as vl
+from sklearn.datasets import load_breast_cancer
+from sklearn.preprocessing import scale
 from volleylab.datasets import Classifier, Schema, diagnose, measure
 
 FORMS = {
@@ -61,6 +61,17 @@ def test_scaling_comes_from_training(digits, sample):
     for learned, given in (images, images / 255), (images / 255, images):
         schema = Schema.learn(vl.Dataset(learned, sample[1].labels[:50]))
         np.testing.assert_array_equal(schema.pixels(given)[..., 0], images)
+
+
+def test_one_wild_pixel_does_not_dim_the_rest(digits):
+    images = digits[0].images.astype(float)
+    images[5, 4, 4] = 1e6
+    assert Schema.learn(vl.Dataset(images, digits[0].labels)).high[0] <= 32
+
+
+def test_pixels_that_were_standardised_one_by_one_are_a_table(digits, sample):
+    for data in digits[0], digits[0][:200], sample[0], sample[0][:200]:
+        assert vl.Dataset(scale(data.images.reshape(len(data), -1).astype(float))).layout.table
 
 
 def test_a_table_is_scaled_by_feature():

@@ -6,9 +6,8 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits, load_iris, load_wine
-
 import volleylab as vl
+from sklearn.datasets import load_digits, load_iris, load_wine
 from volleylab.datasets import Schema, read
 
 
@@ -65,6 +64,7 @@ WRITERS = {
     "trailing commas": lambda f: plain(f).replace("\n", ",\n"),
     "title": lambda f: "Measurements, spring 2024\n\n" + plain(f),
     "title, no header": lambda f: "Measurements\n" + plain(f, header=False),
+    "units": lambda f: plain(f).replace("\n", "\n" + "cm," * (f.shape[1] - 1) + "\n", 1),
     "excel": padded,
     "gzip": lambda f: gzip.compress(plain(f).encode()),
 }
@@ -175,6 +175,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, optio
         ("1,2,3,inf,setosa", "Line 2, column 4 .* is 'inf'"),
         ("1,2,3,abc,setosa", "Line 2, column 4 .* is 'abc'"),
         ("1,2,3,4,", r"Line 2, column 5 \(label\): the label is ''"),
+        ("1,2,3,4,Setosa", "Line 2, column 5 .* 'Setosa' occurs only here"),
         ("1,2,3,4,setosa,6", "Line 2 has more than the 5 cells"),
     ],
 )

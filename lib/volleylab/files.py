@@ -54,7 +54,9 @@ def reading(name: object, kind: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(str(error) if str(error).startswith(str(name)) else f"{name}: {error}") from None
+        if str(error).startswith(str(name)):
+            raise
+        raise InputError(f"{name}: {error}") from error.__cause__
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error).strip()[:200] or type(error).__name__
         raise InputError(f"{name} cannot be read as {kind} ({cause}).") from error

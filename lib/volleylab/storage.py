@@ -9,6 +9,8 @@ import importlib
 import io
 import json
 import os
+import types
+import typing
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -124,4 +126,20 @@ def _decode(node: Any, archive: zipfile.ZipFile, seen: set[str]) -> Any:
     kind = _record(node["type"])
     if kind is None:
         raise InputError(f"It holds a {node['type']!r}, which is no part of a model in this volleylab.")
-    return kind(**{name: _decode(item, archive, seen) for name, item in node["fields"].items()})
+    fields = {name: _decode(item, archive, seen) for name, item in node["fields"].items()}
+    hints = typing.get_type_hints(kind)
+    for name, value in fields.items():
+        if not _fits(value, hints[name]):
+            raise InputError(f"In a {node['type']}, {name} is a {type(value).__name__} of the wrong kind.")
+    return kind(**fields)
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    """Whether a value is what its field's annotation says."""
+    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (types.UnionType, typing.Union):
+        return any(_fits(value, part) for part in parts)
+    if origin is tuple and isinstance(value, tuple):
+        parts = parts[:1] * len(value) if parts[-1] is ... else parts
+        return len(parts) == len(value) and all(map(_fits, value, parts))
+    return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)

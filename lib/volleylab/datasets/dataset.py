@@ -2,6 +2,7 @@
 
 import copy
 import re
+import unicodedata
 from typing import Any, Self
 
 import numpy as np
@@ -104,8 +105,10 @@ def check_finite(examples: np.ndarray) -> None:
 def text_labels(names: np.ndarray) -> np.ndarray:
     """Labels read as text. If all are plainly written integers they become such, so 10 sorts after 9."""
     limits.check("The longest label", max(map(len, names)), limits.LABEL_LENGTH, "characters")
-    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in set(names))
-    return names.astype(np.int64 if whole else str)
+    # macOS writes an accent as a character of its own, which would make two classes that look alike.
+    texts = [unicodedata.normalize("NFC", name) for name in names]
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in set(texts))
+    return np.array(texts).astype(np.int64 if whole else str)
 
 
 def _labels(given: Any, count: int) -> np.ndarray:

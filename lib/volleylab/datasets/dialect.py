@@ -56,6 +56,8 @@ def sniff(lines: list[str], options: Reading) -> Dialect:
     first = next(i for i, count in enumerate(counts) if 2 * count > max(counts))
     header = _header(rows, first, width, options.header)
     skip = first if header is None else header + 1
+    if header is not None and skip < first and 2 * sum(map(bool, rows[skip])) > width and not counts[skip]:
+        skip += 1  # A row of units.
     body = [row + [""] * (width - len(row)) for row in rows[skip:] if row]
     if not body:
         raise InputError("It has a header but no rows of numbers.")

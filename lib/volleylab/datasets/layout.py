@@ -87,8 +87,10 @@ def _flat_image(rows: np.ndarray) -> Layout | None:
         return None
     last = Layout.of_sizes(shape)
     rows = rows.astype(float)
-    # Pixels share one scale, so many columns come near the top of it. Features each have their own.
-    if np.mean(rows.max(0) - rows.min() >= np.ptp(rows) / 2) < 0.05:
+    # Pixels are bytes or fractions, or at least share a scale that most of them span. Features do not.
+    usual = rows.min() >= 0 and (rows.max() <= 1 or (rows.max() <= 255 and not (rows % 1).any()))
+    spans = np.ptp(rows, axis=0)
+    if not usual and np.sum(spans >= np.ptp(rows) / 2) < 0.5 * np.count_nonzero(spans):
         return None
     # Read with its channels in the wrong place, a picture breaks into stripes.
     choices = [last, last._replace(channels_first=True)] if shape[2] == 3 else [last]

@@ -59,7 +59,8 @@ def load(source: Source = None, **options: Any) -> tuple[Dataset, Dataset]:
                 f"The training examples are {train.layout}, but the test examples {test.layout}."
             )
         # People take the first few thousand to train on, which in a sorted file would be one class.
-        if np.count_nonzero(train.labels[1:] != train.labels[:-1]) < max(len(classes), len(train) / 100):
+        labels = train.required_labels()
+        if np.count_nonzero(labels[1:] != labels[:-1]) < max(len(classes), len(train) / 100):
             train = train[np.random.default_rng(0).permutation(len(train))]
         return train, test
 
@@ -75,7 +76,7 @@ def read(source: Source = None, schema: Schema | None = None, **options: Any) ->
     name = sources.title(source)
     with reading(name, "data"), sources.opened(source) as files:
         parts = _parts(files, name, how)
-        part = next(part for part in ("test", "validation", "", "train") if part in parts)
+        part = next(part for part in ("test", "validation", "train", "") if part in parts)
         return parts[part](schema.layout if schema else None)
 
 
@@ -102,8 +103,8 @@ def _parts(files: Files, name: str, how: Reading) -> dict[str, Part]:
     arrays = _matching(files, r"(\.npy|idx\d?|ubyte)(\.gz)?$")
     tables = _matching(files, r"\.(csv|tsv|tab)(\.gz)?$")
     if len(files) == 1 and not (pictures or arrays or tables):
-        with next(iter(files.values()))() as file:
-            start = head(unpacked(file))
+        with next(iter(files.values()))() as stream:
+            start = head(unpacked(stream))
         if start.startswith((b"PK", b"\x80", b"\xd0\xcf", b"\x89HDF", b"MATLAB")):
             raise InputError(f"It must be {KINDS}. Save a spreadsheet as CSV, and arrays with numpy.savez.")
         arrays, tables = (files, {}) if is_array(start) else ({}, files)

@@ -57,7 +57,8 @@ class Schema:
         classes = classes_of(train)
         layout = train.layout
         images = layout.view(train.images)
-        low, high = _feature_ranges(images[:, 0, :, 0]) if layout.table else _pixel_range(images)
+        rows = images[:, 0, :, 0]
+        low, high = _ranges(rows, _sample(rows), 0.05) if layout.table else _pixel_range(images)
         high = np.where(high > low, high, low + np.maximum(1, np.abs(low)))
         ground = _ground(train, (low[0] + high[0]) / 2) if not layout.table and layout.shape[2] == 1 else ""
         ranges = tuple(low.tolist()), tuple(high.tolist())
@@ -79,11 +80,12 @@ class Schema:
         low, high = self._range(images)
         pixels = _to_bytes(images, low, high)
         if not self.ground or (self.ground == "dark" and not pictures):
-            return np.require(pixels, requirements="CW")
+            return np.require(pixels, requirements=("C", "W"))
         flip = np.full(len(pixels), self.ground == "light")
-        if pictures:  # A scan or a drawing may come either way round, whatever the model saw.
+        if pictures and len(pixels):
+            # A scan may come either way round, whatever the model saw. A doubtful one goes with the rest.
             light = _light_border(pixels, 127.5)
-            flip = light > (0.25 if self.ground == "light" else 0.75)
+            flip = light > (0.25 if np.median(light) > 0.5 else 0.75)
         return np.bitwise_xor(pixels, flip.astype(np.uint8).reshape(-1, 1, 1, 1) * np.uint8(255), order="C")
 
     def targets(self, data: Dataset) -> np.ndarray:
@@ -158,20 +160,20 @@ def _sample(images: np.ndarray) -> np.ndarray:
     return images[:: images.size // SAMPLE + 1]
 
 
+def _ranges(columns: np.ndarray, sample: np.ndarray, tail: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's range, less far outliers, which would squeeze the rest into few levels."""
+    lower, upper = np.quantile(sample.astype(float), [tail, 1 - tail], axis=0)
+    reach = np.where(upper > lower, upper - lower, np.inf)
+    return np.maximum(columns.min(0), lower - reach), np.minimum(columns.max(0), upper + reach)
+
+
 def _pixel_range(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Bytes and fractions that fill most of their range keep it; anything else is stretched."""
-    low, high = float(images.min()), float(images.max())
+    extremes = np.array([[images.min()], [images.max()]], float)
     for full in (1.0, 255.0):
-        if 0 <= low <= 0.25 * full and 0.75 * full <= high <= full:
-            low, high = 0.0, full
-    return np.array([low]), np.array([high])
-
-
-def _feature_ranges(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's range, less far outliers, which would squeeze the other values into a few levels."""
-    lower, upper = np.quantile(_sample(table).astype(float), [0.05, 0.95], axis=0)
-    reach = np.where(upper > lower, upper - lower, np.inf)
-    return np.maximum(table.min(0), lower - reach), np.minimum(table.max(0), upper + reach)
+        if 0 <= extremes[0, 0] <= 0.25 * full and 0.75 * full <= extremes[1, 0] <= full:
+            return np.array([0.0]), np.array([full])
+    return _ranges(extremes, _sample(images).reshape(-1, 1), 0.001)
 
 
 def _ground(train: Dataset, middle: float) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ..errors import InputError
-from ..files import reading
+from ..files import StrPath, reading
 from . import limits
 
 Files = dict[str, Callable[[], IO[bytes]]]
@@ -95,7 +95,7 @@ def _path(path: Path) -> Files:
     if not path.is_dir():
         if not path.is_file() or not path.stat().st_size:
             raise InputError("The file is empty.")
-        return {file.name.lstrip("."): functools.partial(open, file, "rb") for file in _with_labels(path)}
+        return {file.name.lstrip("."): functools.partial(_open, file) for file in _with_labels(path)}
     files: Files = {}
     walked = set()
     for folder, subfolders, names in os.walk(path, onerror=_raise, followlinks=True):
@@ -107,9 +107,15 @@ def _path(path: Path) -> Files:
             if not _is_stray(name) and os.path.realpath(Path(folder, name)) not in walked
         ]
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(path).parts)
-        files |= {prefix + name: functools.partial(open, os.path.join(folder, name), "rb") for name in names}
+        files |= {prefix + name: functools.partial(_open, os.path.join(folder, name)) for name in names}
         limits.check("The number of files", len(files), limits.FILES)
     return files
+
+
+def _open(path: StrPath) -> IO[bytes]:
+    if not os.path.isfile(path):  # Opening a pipe would wait for ever.
+        raise InputError("It is a broken link, or not an ordinary file.")
+    return open(path, "rb")
 
 
 def _raise(error: OSError) -> None:

@@ -84,7 +84,7 @@ class _Table:
         ):
             chunk.index += dialect.skip + 1
             limits.check_unpacked(chunk.index[-1] * width)
-            chunk = chunk.dropna(how="all")
+            chunk = chunk.copy().dropna(how="all")  # The copy joins the columns into a few fast blocks.
             if (long := chunk.iloc[:, width:].notna().any(axis=1)).any():
                 raise InputError(f"Line {long.idxmax()} has more than the {width} cells of the other lines.")
             self.blocks.append(self.numbers(chunk[self.plain]))
@@ -162,12 +162,29 @@ class _Table:
             if cells.str.contains("[eE]").any():  # As numpy.savetxt writes them.
                 cells[:] = [f"{value:.0f}" for value in values]
         if bad.any():
+            line = bad.idxmax()
             raise InputError(
-                f"Line {bad.idxmax()}, {self.call(column)}: the label is {self.cells[column][bad.idxmax()]!r}, "
+                f"Line {line}, {self.call(column)}: the label is {self.cells[column][line][:40]!r}, "
                 f"but must be text or a whole number. "
                 f"To use another column, give {hint('label', 'NAME')}."
             )
+        if self.label == "auto":
+            self.refuse_slips(column, cells)
         return text_labels(cells.to_numpy(object))
+
+    def refuse_slips(self, column: int, labels: pd.Series) -> None:
+        """A label met only once is no class if it is a word among numbers, or a common one misspelt."""
+        counts = labels.str.normalize("NFC").value_counts()
+        folded = counts.index.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        slips = folded.isin(folded[counts > 2]) & (folded.str.len() > 1)
+        if column not in self.dialect.text:
+            slips |= ~counts.index.str.fullmatch(r"[-+.,0-9]+")
+        if counts.max() > 2 and len(slips := counts.index[slips & (counts == 1)]):
+            line = (labels.str.normalize("NFC") == slips[0]).idxmax()
+            raise InputError(
+                f"Line {line}, {self.call(column)}: the label {slips[0][:40]!r} occurs only here, and looks like "
+                f"a slip. Mend it or, to keep it as a class, give {hint('label', str(column + 1))}."
+            )
 
     def without_index(self, features: int | None) -> list[int]:
         """The columns, less those that only name or number the rows."""

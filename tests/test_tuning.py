@@ -1,0 +1,158 @@
+"""Searches and sweeps: their results, their journal, and the executors that run them."""
+
+import json
+import multiprocessing
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import volleylab as vl
+from distributed import Client, LocalCluster
+from volleylab.cli import main
+from volleylab.studies import (
+    EednTask,
+    FieldTask,
+    TemporalTask,
+    Trial,
+    Tuning,
+    TwoLayerTask,
+    search,
+    sweep,
+    tune,
+)
+
+
+@pytest.fixture(scope="module")
+def study(digits):
+    return vl.FieldStudy.split(digits[0])
+
+
+@pytest.fixture(scope="module")
+def alone(study):
+    return tune(study, trials=18)
+
+
+def same(one, other):
+    pd.testing.assert_frame_equal(one.to_frame(), other.to_frame(), check_exact=True)
+
+
+def test_a_search_starts_at_the_slides_and_reports_what_the_study_gives(study, alone):
+    assert alone.trials[0].values == {"t_rise": 9.2, "t_fall": 40, "threshold": 34, "t_wta": 0.04}
+    for trial in alone.trials[0], alone.best:
+        result = study.run(vl.Neuron.pick(trial.values), trial.values["t_wta"])
+        assert trial.heldout_accuracy == result.heldout_accuracy.mean()
+        assert trial.coverage == result.coverage.mean()
+
+
+def test_a_search_mends_a_poor_start_on_unseen_images(study, digits):
+    task = FieldTask(study, threshold=10)
+    best = tune(task, ["threshold", "t_wta"], trials=24).best
+    before, after = (task.measure(values, data=digits[1]) for values in ({}, best.values))
+    assert after.heldout_accuracy > before.heldout_accuracy + 0.1
+
+
+def test_required_coverage_and_the_front():
+    points = [(0.9, 0.2), (0.8, 0.6), (0.7, 0.5), (0.6, 0.9), (np.nan, 0), (0.8, 0.55)]
+    trials = tuple(Trial({}, right * coverage, right, coverage) for right, coverage in points)
+    assert [Tuning(trials, need).best.coverage for need in (None, 0.1, 0.6, 0.95)] == [0.9, 0.2, 0.6, 0.9]
+    assert Tuning(trials).front().trial.tolist() == [0, 1, 3]
+
+
+def test_a_sweep_is_tidy_and_marks_impossible_settings(study):
+    frame = sweep(study, {"t_rise": [2, 9.2], "size": range(3, 6)})
+    assert frame[["t_rise", "size"]].to_numpy().tolist() == [[t, s] for t in (2, 9.2) for s in (3, 4, 5)]
+    assert frame.error.str.contains("must exceed gamma").tolist() == [True] * 3 + [False] * 3
+    larger = vl.FieldStudy(study.train, study.score, size=5)
+    assert frame.heldout_accuracy[5] == larger.run().heldout_accuracy.mean()
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        (["treshold"], "'treshold' is not a parameter here. They are t_rise"),
+        ({"threshold": (-1, 5)}, "threshold is -1, but must be"),
+        ({"threshold": (9, 5)}, r"must be \(low, high\)"),
+        ({"t_rise": (1, 2)}, "No trial could run.*gamma"),
+    ],
+)
+def test_a_bad_space_is_refused(space, message, study):
+    with pytest.raises(vl.InputError, match=message):
+        tune(study, space, trials=3)
+
+
+def test_placement_is_searched_at_a_required_coverage(digits):
+    task = TwoLayerTask(*digits[0].split(0.5))
+    tuning = tune(task, "placement", trials=6, coverage=0.5)
+    assert len({tuple(task.corners(trial.values)) for trial in tuning.trials}) > 3
+    network = task.fit(tuning.best.values).with_window(tuning.best.window)
+    assert network.design.units[0].corners == tuple(task.corners(tuning.best.values))
+    answers = network.classify(task.score)
+    assert 0.5 <= (answers >= 0).mean() == tuning.best.coverage < 0.52
+    assert (answers == task.score.labels)[answers >= 0].mean() == tuning.best.answered_accuracy
+
+
+def test_any_declared_parameter_of_either_model(digits):
+    train, score = digits[0][:200], digits[0][200:300]
+    network = TemporalTask(train, score).fit({"units.0.neuron.t_fall": 55.0, "training.epochs": 1})
+    assert (network.design.units[0].neuron.t_fall, network.design.training.epochs) == (55, 1)
+    frame = sweep(EednTask(train, score, epochs=3), {"rate": [0, 20]})
+    assert frame.heldout_accuracy[1] > frame.heldout_accuracy[0]
+
+
+KILLED = """
+import os, sys
+import volleylab as vl
+for tuning in vl.studies.search(vl.FieldStudy.split(vl.datasets.load("digits")[0]), journal=sys.argv[1]):
+    if len(tuning.trials) == 14:
+        os._exit(9)
+"""
+
+
+def test_a_killed_search_resumes_to_the_same_trials(study, alone, tmp_path):
+    journal = tmp_path / "search.json"
+    assert subprocess.run([sys.executable, "-c", KILLED, journal]).returncode == 9
+    steps = list(search(study, trials=18, journal=journal))
+    assert [len(step.trials) for step in steps] == [14, 15, 16, 17, 18]
+    same(steps[-1], alone)
+    with pytest.raises(vl.InputError, match="another seed"):
+        search(study, seed=1, journal=journal)
+    with pytest.raises(vl.InputError, match="another task"):
+        search(vl.FieldStudy(study.score, study.train), journal=journal)
+
+
+def test_threads_and_processes_give_the_same_trials(study, alone):
+    for executor in (
+        ThreadPoolExecutor(3),
+        ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), max_tasks_per_child=12),
+    ):
+        with executor:
+            same(tune(study, trials=18, executor=executor), alone)
+
+
+def test_a_dask_cluster_gives_the_same_trials(study, alone, capsys):
+    local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**local) as cluster, Client(cluster) as client:
+        same(tune(study, trials=18, executor=client.get_executor()), alone)
+        grid = {"threshold": range(30, 40)}
+        pd.testing.assert_frame_equal(sweep(study, grid, executor=client.get_executor()), sweep(study, grid))
+        assert (
+            main(
+                ["tune", "--data", "digits", "--trials", "18", "--json", "--dask", cluster.scheduler_address]
+            )
+            == 0
+        )
+    assert json.loads(capsys.readouterr().out)["best"] == alone.best.values
+
+
+def test_the_command(tmp_path, capsys):
+    out = tmp_path / "trials.csv"
+    options = ["tune", "--data", "digits", "--out", str(out), "--vary", "silent=zero,skip"]
+    assert main([*options, "t-wta=0.01:0.1", "--trials", "5"]) == 0
+    assert "359 test examples that it never saw" in capsys.readouterr().out
+    assert pd.read_csv(out).t_wta.between(0.01, 0.1).sum() == 5
+    assert main([*options, "threshold=30,34", "--sweep"]) == 0
+    assert pd.read_csv(out).threshold.tolist() == [30, 34, 30, 34]
+    assert main([*options, "threshold", "--sweep"]) == 2
