@@ -171,3 +171,11 @@ def test_warp():
     warp(pixels, maps, out := np.empty_like(pixels))
     expected = map_coordinates(pixels[0, :, :, 1].astype(float), places, order=1, mode="nearest")
     assert_allclose(out[0, :, :, 1].ravel(), expected, atol=0.501)
+
+
+def test_a_run_of_equal_volleys_is_answered_like_each_alone():
+    rng = np.random.default_rng(0)
+    column = vl.Column(rng.uniform(0, 8, (20, 3)), vl.Neuron(threshold=4))
+    rows = [[0, 1, 2], [0, 1, 2], [1, 2, 3], [1, 2.5, 3], [1, np.inf, 3], [np.inf, 1, 3], [np.inf, 1, 3]]
+    alone = [column(Volleys.from_times(row)).times[0] for row in rows]
+    assert_array_equal(column(Volleys.from_times(rows)).times, alone)

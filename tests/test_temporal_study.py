@@ -48,7 +48,23 @@ def test_notes_say_why(study, neuron, t_wta, words):
 
 def test_study_command(study, capsys):
     assert (
-        main(["study", "--data", "mnist-sample", "--train", "600", "--score", "600", "--t-fall", "5", "--t-wta", "0.1", "--json"]) == 0
+        main(
+            [
+                "study",
+                "--data",
+                "mnist-sample",
+                "--train",
+                "600",
+                "--score",
+                "600",
+                "--t-fall",
+                "5",
+                "--t-wta",
+                "0.1",
+                "--json",
+            ]
+        )
+        == 0
     )
     report, expected = json.loads(capsys.readouterr().out), study.run(vl.Neuron(t_fall=5), 0.1)
     assert report["single_accuracy"][0][0] is None

@@ -57,11 +57,12 @@ class Batch(NamedTuple):
     safes: Array
     live: Array
     banks: Array
+    solved_as: Array
     todo: Array
 
     @classmethod
     def room(cls, lines: int, blocks: int) -> "Batch":
-        size = max(1, min(4096 // lines, 256 // blocks))  # About what the first-level cache holds.
+        size = max(1, min(4096 // lines, 1024 // blocks))  # Enough to overlap work, and still stay in cache.
         spikes, items = size * lines + LANES, size * blocks
         return cls._make(
             [
@@ -69,7 +70,7 @@ class Batch(NamedTuple):
                 np.empty(spikes, np.int32),
                 *(np.empty(length, np.float32) for length in (spikes, size, size, size)),
                 *aligned(2 * items * LANES, np.float32).reshape(2, -1),
-                *(np.empty(shape, np.int64) for shape in (size, size, (2, items + 1))),
+                *(np.empty(shape, np.int64) for shape in (size, size, size, (2, items + 1))),
             ]
         )
 
@@ -217,6 +218,19 @@ def _first(batch: Batch, volley: int, blocks: int, neuron: Constants) -> float:
     return least(first)
 
 
+@inline
+def _repeats(batch: Batch, volley: int) -> bool:
+    """Whether a volley is the same as the one before it."""
+    start, count = batch.starts[volley], batch.starts[volley + 1] - batch.starts[volley]
+    if batch.lasts[volley] != batch.lasts[volley - 1] or batch.origins[volley] != batch.origins[volley - 1]:
+        return False
+    same = start - batch.starts[volley - 1] == count
+    for spike in range(index(start), index(start + count * same)):
+        earlier = spike - index(count)
+        same &= (batch.lines[spike] == batch.lines[earlier]) & (batch.times[spike] == batch.times[earlier])
+    return same
+
+
 @loop
 def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constants, window: float) -> None:
     """Fill `batch.crossings`, exactly within `window` of each volley's first, and beyond it with lower bounds.
@@ -228,12 +242,18 @@ def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constan
     first_peak = np.float32(neuron.t_rise - neuron.gamma)
     first_end = first_peak + np.float32(neuron.t_fall)
     live, banks, todo, column = batch.live, batch.banks, batch.todo, first % len(synapses)
-    for volley in range(size):
-        live[volley], banks[volley] = volley, column * blocks
+    count, size = size, 0
+    for volley in range(count):
+        # A blank ground gives a shared column long runs of one volley, which need solving only once.
+        if not (volley and len(synapses) == 1 and _repeats(batch, volley)):
+            live[size], banks[volley] = volley, column * blocks
+            size += 1
+        batch.solved_as[volley] = live[size - 1]
         column = column + 1 if column + 1 < len(synapses) else 0
     for block in range(0, blocks, 4):
         some = min(4, blocks - block)
-        for volley in range(size):
+        for entry in range(size):
+            volley = live[entry]
             sums = _rising(synapses, (banks[volley] + block) * stride, stride, some, batch, volley)
             for next_block, (up, up_at) in enumerate(sums):
                 if next_block < some:
@@ -277,12 +297,13 @@ def _solve(source: Source, cells: int, fields: Array, synapses: Array, neuron: C
 
 
 @inline
-def _emit(batch: Batch, volley: int, blocks: int, neuron: Constants, out: Array, at: int) -> None:
-    """Write a volley's response in global time from `out[at]`."""
+def _emit(batch: Batch, asked: int, blocks: int, neuron: Constants, out: Array, at: int) -> float:
+    """Write a volley's response in global time from `out[at]`, and give its first spike."""
+    volley = batch.solved_as[index(asked)]
     for block in range(blocks):
-        store(
-            out, at + block * LANES, _global(batch, batch.crossings, volley, volley * blocks + block, neuron)
-        )
+        time = _global(batch, batch.crossings, volley, volley * blocks + block, neuron)
+        store(out, at + block * LANES, time)
+    return batch.firsts[index(volley)]
 
 
 @inline
@@ -319,8 +340,8 @@ def respond(source: Source, cells: int, fields: Array, synapses: Array, neuron: 
     count = len(out[0]) - 1
     for done in range(0, count, len(batch.origins)):
         for volley in range(_solve(source, cells, fields, synapses, neuron, window, done, count, batch)):
-            _emit(batch, volley, synapses.shape[1], neuron, row, 0)
-            _inhibit(row, batch.firsts[volley], window, k, out, done + volley)
+            first = _emit(batch, volley, synapses.shape[1], neuron, row, 0)
+            _inhibit(row, first, window, k, out, done + volley)
 
 
 @loop
@@ -329,8 +350,8 @@ def fire(source: Source, fields: Array, synapses: Array, neuron: Constants, batc
     """Every neuron's time, in rows of `width`, and each row's first. `out` has a spare vector at its end."""
     for done in range(0, len(firsts), len(batch.origins)):
         for volley in range(_solve(source, 1, fields, synapses, neuron, np.inf, done, len(firsts), batch)):
-            _emit(batch, volley, synapses.shape[1], neuron, out, (done + volley) * width)
-            firsts[done + volley] = batch.firsts[volley]
+            at = (done + volley) * width
+            firsts[done + volley] = _emit(batch, volley, synapses.shape[1], neuron, out, at)
 
 
 @loop

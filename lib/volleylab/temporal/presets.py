@@ -1,5 +1,7 @@
 """Ready designs, fitted to the data. Their settings were chosen on validation examples."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..datasets import Dataset, Schema
@@ -8,7 +10,23 @@ from .settings import PRESETS, WTA, Coding, Design, Excite, Neuron, Pool, Traini
 
 # A slow rise lets every input arrive before the answer, and keeps each slope in proportion to its weight.
 ANSWER = Excite(rule="reward", reach=0.1, neuron=Neuron(t_rise=400, t_fall=400, slope=1, dilate=1))
-FEATURE = Neuron(t_rise=24, slope=1, dilate=0.5)
+
+
+class _Recipe(NamedTuple):
+    neurons: int
+    size: int
+    t_rise: float
+    pool: Pool
+    epochs: int
+    distortion: float
+
+
+RECIPES = {  # By name, and by whether the images are shaded.
+    ("quick", False): _Recipe(64, 5, 24, Pool(4, 2), 4, 0),
+    ("quick", True): _Recipe(64, 3, 24, Pool(4, 2), 2, 0),
+    ("best", False): _Recipe(512, 6, 30, Pool(7, 4), 12, 1.1),
+    ("best", True): _Recipe(128, 3, 24, Pool(4, 2), 5, 0.2),
+}
 
 
 def preset(name: str, data: Dataset) -> Design:
@@ -28,13 +46,17 @@ def preset(name: str, data: Dataset) -> Design:
     coding = Coding(cuts=2, edges=3 if channels == 1 else 2) if shaded else Coding()
     small = min(height, width) < 16
     stride = max(1, min(round(max(height, width) / 32), min(height, width) // 8))
-    size = (3 if shaded or small else 5) + stride - 1
-    neurons = (128 if shaded else 256) if best else 64
-    pool = Pool(2, 1) if small else Pool(4, 2) if shaded else Pool(6, 3)
+    recipe = RECIPES[name, bool(shaded)]
+    size, pool = (3, Pool(2, 1)) if small else (recipe.size + stride - 1, recipe.pool)
+    neuron = Neuron(t_rise=recipe.t_rise, slope=1, dilate=0.5)
     first = Excite(
-        rule="winner", size=size, stride=stride, neurons=neurons, shared=True, reach=0.22, neuron=FEATURE
+        rule="winner",
+        size=size,
+        stride=stride,
+        neurons=recipe.neurons,
+        shared=True,
+        reach=0.22,
+        neuron=neuron,
     )
-    epochs = (5 if shaded else 14) if best else (2 if shaded else 4)
-    distortion = (0.3 if shaded else 1.0) if best else 0
-    training = Training(max(epochs, repeats), 0.06, 0.015, distortion)
+    training = Training(max(recipe.epochs, repeats), 0.06, 0.015, recipe.distortion)
     return Design((first, WTA(0.3), pool, ANSWER), coding, training)
