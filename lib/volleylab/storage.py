@@ -8,7 +8,6 @@ import dataclasses
 import importlib
 import io
 import json
-import os
 import types
 import typing
 import zipfile
@@ -54,19 +53,20 @@ def to_bytes(model: Any) -> bytes:
 
 def load(source: StrPath | bytes | memoryview, name: str = "The model file") -> Any:
     """Read what ``save`` wrote, from a path, or from an upload's bytes, which messages call ``name``."""
-    on_disk = isinstance(source, str | os.PathLike)
+    given = io.BytesIO(source) if isinstance(source, bytes | memoryview) else Path(source).expanduser()
     with (
-        reading(source if on_disk else name, "a volleylab model"),
-        Path(source).expanduser().open("rb")
-        if isinstance(source, str | os.PathLike)
-        else io.BytesIO(source) as file,
+        reading(given if isinstance(given, Path) else name, "a volleylab model"),
+        given.open("rb") if isinstance(given, Path) else given as file,
     ):
         if not zipfile.is_zipfile(file):
             cut = head(file).startswith(b"PK")
             raise InputError("It is cut off or damaged." if cut else "It is not a volleylab model.")
         with zipfile.ZipFile(file) as archive:
             limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
-            return _decode(_manifest(archive)["model"], archive, set())
+            model = _decode(_manifest(archive)["model"], archive, set())
+        if not dataclasses.is_dataclass(model):
+            raise InputError("It holds no model.")
+        return model
 
 
 def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
     if MANIFEST in archive.namelist():
         limits.check(f"The size of {MANIFEST}", archive.getinfo(MANIFEST).file_size, MANIFEST_BYTES, "bytes")
         manifest = json.loads(archive.read(MANIFEST))
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT or "type" not in manifest["model"]:
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError("It is not a volleylab model.")
     if manifest["version"] != VERSION:
         raise InputError(
@@ -142,4 +142,6 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin is tuple and isinstance(value, tuple):
         parts = parts[:1] * len(value) if parts[-1] is ... else parts
         return len(parts) == len(value) and all(map(_fits, value, parts))
+    if isinstance(value, bool):
+        return hint in (bool, Any)
     return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)
