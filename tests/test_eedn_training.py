@@ -52,7 +52,7 @@ def test_steps_report_progress(steps, digits):
     assert [step.batch for step in updates] == list(range(1, steps[0].batches + 1))
     assert [step.phase for step in steps].index("done") == len(steps) - 1
     assert steps[-1].epoch == 2 and updates[-1].loss < updates[0].loss and updates[0].flips.all()
-    assert updates[0].rate == 20 and updates[-1].rate < 0.1
+    assert updates[0].rate == 80 and updates[-1].rate < 0.1
     shares = [np.bincount(part.weights.ravel() + 1) / part.weights.size for part in steps[-1].network.layers]
     np.testing.assert_allclose(steps[-1].shares, shares)
     rates = [spikes.mean() for spikes in steps[-1].network.spikes(digits[0])]

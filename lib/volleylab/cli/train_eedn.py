@@ -90,6 +90,6 @@ def _start(args: argparse.Namespace, train: Any, path: Path) -> Any:
     try:
         run = eedn.train(layers, train, training, resume=storage.load(path))
     except InputError as error:
-        raise InputError(f"Cannot go on from {path}: {error} Pass --no-resume to start afresh.") from None
+        raise InputError(f"{error} To start afresh without {path.name}, pass --no-resume.") from None
     print(f"Going on from {path}, after {run.batch:,} of {run.batches:,} updates.", file=sys.stderr)
     return run

@@ -22,6 +22,9 @@ FIXED = {
 }
 # fmt: on
 TRANSDUCED = MAX_INPUTS // 9  # The most features that a 3x3 filter on a core can read.
+VOTES = 16  # The fewest output features for a class.
+# A funnel's features, as multiples of its width, by the side of a layer's output: without and with overlap.
+GROWTH = {4: 2, 3: 2, 2: 4, 1: 16}, {5: 2, 4: 8, 3: 8, 2: 16, 1: 32}
 
 
 class Preset(NamedTuple):
@@ -40,48 +43,49 @@ def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, ima
         return Preset(FIXED[name], Training(), shape)
     best = name == "best"
     # A small set gets more epochs, towards the updates that a network needs to settle.
-    epochs, updates, most = (60, 10_000, 1000) if best else (5, 1000, 100)
-    epochs = min(max(epochs, math.ceil(updates * 128 / max(images, 1))), most)
-    shift = int(best and min(height, width) >= 16)
-    training = Training(epochs=epochs, rate=100, real_rate=0.003, gain=32, shift=shift)
-    return Preset(funnel(shape, classes, overlap=best), training, shape)
+    epochs, updates, most = (120, 5000, 500) if best else (6, 1000, 100)
+    epochs = min(max(epochs, math.ceil(updates * Training.batch / max(images, 1))), most)
+    shift = min(height // 14, width // 14, 4) if best else 0
+    return Preset(funnel(shape, classes, overlap=best), Training(epochs=epochs, shift=shift), shape)
 
 
 def funnel(shape: Sequence[int], classes: int, width: int = 128, overlap: bool = False) -> tuple[Layer, ...]:
-    """Layers that fit cores and narrow an image of ``shape`` down to one location, doubling the features.
+    """Layers that fit cores and narrow an image of ``shape`` down to one location, with ever more features.
 
-    ``width``, a power of two, is the first chip layer's features. ``overlap`` adds layers of stride 1, which
-    buy accuracy with cores: a feature that four filters read needs four times the neuron copies.
+    ``width``, a power of two up to 128, is the first chip layer's features. ``overlap`` adds layers of stride 1,
+    which buy accuracy with cores: a feature that four filters read needs four times the neuron copies.
     """
     sides = list(shape[:2])
     layers: list[Layer] = []
 
-    def add(features: int, kernel: int = 1, stride: int = 1, last: bool = False) -> None:
-        # The least padding with which the filters reach every pixel.
-        padding = next(
-            p
-            for p in range(kernel)
-            if all(side + 2 * p >= kernel and (side + 2 * p - kernel) % stride <= p for side in sides)
-        )
-        layer = Layer(features, kernel, stride, padding)
-        if layers:
-            layer = layer.replace(groups=fitting_groups(layer, layers[-1].features, last)[0])
-        layers.append(layer)
+    def add(kernel: int, stride: int = 1, features: int = 0, padding: int = 0, last: bool = False) -> None:
+        # Padded until the filters reach every pixel.
+        while not all(
+            side + 2 * padding >= kernel and (side + 2 * padding - kernel) % stride <= padding
+            for side in sides
+        ):
+            padding += 1
+        layer = Layer(1, kernel, stride, padding)
         sides[:] = map(layer.locations, sides)
+        features = features or width * GROWTH[overlap].get(math.isqrt(math.prod(sides)), 1)
+        if last:
+            features = max(features, 2 ** math.ceil(math.log2(VOTES * classes)))
+        layer = layer.replace(features=features)
+        groups = fitting_groups(layer, layers[-1].features, last)[0] if layers else 1
+        layers.append(layer.replace(groups=groups))
 
     if max(sides) == 1:
-        add(width * 2 if overlap else width)
-        add(width)
-    else:
-        stride = 1 if max(sides) < 20 else max(2, math.ceil(max(sides) / 32))
-        add(TRANSDUCED, min(2 * stride + 1, 32), stride)
-        add(width, 3, 1 if max(sides) < 10 else 2)
-    features = width
+        add(1, features=width * (1 + overlap))
+        add(1, features=width * (1 + overlap))
+        add(1, features=4 * width * (1 + overlap), last=True)
+        return tuple(layers)
+    stride = 1 if max(sides) < 20 else max(2, math.ceil(max(sides) / 32))
+    kernel = min(2 * stride + 1, 32)
+    add(kernel, stride, TRANSDUCED, padding=kernel // 2 if overlap else 0)
+    add(3, 1 if max(sides) <= (16 if overlap else 9) else 2, width)
     while max(sides) > 7:
-        add(features, 2, 2)
+        add(2, 2)
     while min(sides) > 2:
-        features *= 2
-        add(features, 2, 1 if min(sides) == 3 or (overlap and min(sides) > 4) else 2)
-    votes = 2 ** math.ceil(math.log2(16 * classes))
-    add(max(4 * features, votes), min(sides), last=True)
+        add(2, 1 if min(sides) == 3 or (overlap and min(sides) > 4) else 2)
+    add(min(sides), last=True)
     return tuple(layers)

@@ -33,10 +33,10 @@ class Training(Settings):
     seed: int = param(0, "seed of every random choice", low=0, high=2**63 - 1)
     batch: int = param(128, "images for each update", low=2, high=4096)
     rate: float = param(
-        20.0, "learning rate of the hidden weights", low=0, high=1000, label="Rate", slider=(0, 100, 1)
+        80.0, "learning rate of the hidden weights", low=0, high=1000, label="Rate", slider=(0, 200, 1)
     )
     real_rate: float = param(
-        0.01, "rate of the biases and the transduction's weights, as a share of the rate", low=0, high=1
+        0.004, "rate of the biases and the transduction's weights, as a share of the rate", low=0, high=1
     )
     schedule: str = param(
         "cosine", "how the rate falls over the run", choices=("cosine", "steps", "constant")
@@ -54,5 +54,5 @@ class Training(Settings):
     sparsity: float = param(0.0, "penalty on each on-chip feature's squared spike rate", low=0, high=1)
     dropout: float = param(0.0, "share of the last layer's inputs silenced in training", low=0, high=0.9)
     shift: int = param(0, "largest random shift of a training image", low=0, high=64, unit="pixels")
-    gain: float = param(16.0, "logit of a class whose outputs all spike", low=0.01, high=1000)
+    gain: float = param(40.0, "logit of a class whose outputs all spike", low=0.01, high=1000)
     validation: float = param(0.05, "share of the training images held out, 5,000 at most", low=0, high=0.5)
