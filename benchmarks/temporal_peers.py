@@ -77,8 +77,8 @@ def pace(train):
             else:
                 spyker.gather(spyker.pool(spyker.fire(potentials), 4, 2))
 
-    design = vl.temporal.preset("quick", train)
-    assert (design.units[0].neurons, design.units[0].size) == (64, 5)
+    first, wta, _, last = vl.temporal.preset("quick", train).units
+    design = vl.temporal.Design((first.replace(neurons=64, size=5), wta, vl.temporal.Pool(4, 2), last))
     network = vl.temporal.fit(train[:500], design, epochs=1)
     network.classify(train[:10])
     ours = {"train": lambda: vl.temporal.fit(train, design, epochs=1), "predict": lambda: network.classify(train)}

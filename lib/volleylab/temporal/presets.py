@@ -22,7 +22,7 @@ class _Recipe(NamedTuple):
 
 
 RECIPES = {  # By name, and by whether the images are shaded.
-    ("quick", False): _Recipe(64, 5, 24, Pool(4, 2), 4, 0),
+    ("quick", False): _Recipe(128, 5, 24, Pool(5, 3), 4, 0),
     ("quick", True): _Recipe(64, 3, 24, Pool(4, 2), 2, 0),
     ("best", False): _Recipe(512, 6, 30, Pool(7, 4), 12, 1.1),
     ("best", True): _Recipe(128, 3, 24, Pool(4, 2), 5, 0.2),
