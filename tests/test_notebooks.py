@@ -1,0 +1,142 @@
+"""Runs each notebook from a fresh kernel, as a student would meet it, and then with its solutions put in."""
+
+import ast
+import re
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import volleylab as vl
+from volleylab.course import Exercise, Experiment, check
+from volleylab.course.exercises import answer_key
+from volleylab.resources import NOTEBOOKS
+
+PATHS = sorted(NOTEBOOKS.glob("*.ipynb"))
+LESSONS = [path for path in PATHS if re.match(r"(?!00)\d\d", path.name)]
+
+# Panels and experiments catch their errors to show them, so the kernel has to be asked.
+WORK_THE_WIDGETS = """
+import gc, ipywidgets
+from volleylab.course import Experiment
+from volleylab.widgets.panel import Panel
+
+for widget in [found for found in gc.get_objects() if issubclass(type(found), (Panel, Experiment))]:
+    if isinstance(widget, Panel):
+        assert not widget.wait().error, widget.error
+        continue
+    seen = {bytes(widget.image.value)}
+    for end in 0, -1:
+        for control in widget.controls.values():
+            menu = isinstance(control, ipywidgets.Dropdown)
+            control.value = (control.options if menu else (control.min, control.max))[end]
+            assert not widget.error, widget.error
+            seen.add(bytes(widget.image.value))
+    assert len(seen) > 1, "The controls change nothing."
+"""
+
+
+def read(path):
+    return nbformat.read(path, as_version=4)
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
+def run(notebook, folder):
+    """Execute a notebook. Any error fails it, in a cell or inside a widget, and so does a warning."""
+    notebook.cells.append(nbformat.v4.new_code_cell(WORK_THE_WIDGETS))
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}}).execute()
+    widgets = notebook.metadata.get("widgets", {}).get("application/vnd.jupyter.widget-state+json", {})
+    holders = [*notebook.cells, *(widget["state"] for widget in widgets.get("state", {}).values())]
+    for output in (output for holder in holders for output in holder.get("outputs", ())):
+        assert output["output_type"] != "error", output["evalue"]
+        assert "Warning" not in output.get("text", ""), output["text"]
+
+
+def verdict(cell):
+    return cell.outputs[-1].data["text/plain"]
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in PATHS if path.stem != "00-start-here"], ids=lambda p: p.stem
+)
+def test_notebook_runs_and_only_its_solutions_pass(path, tmp_path):
+    notebook = read(path)
+    exercises, solved = tagged(notebook, "exercise"), []
+    for exercise, solution in zip(exercises, tagged(notebook, "solution"), strict=True):
+        code = re.search(r"```python\n(.*?)```", solution.source, re.S)[1]
+        solved.append(nbformat.v4.new_code_cell(code + ast.unparse(ast.parse(exercise.source).body[-1])))
+    notebook.cells += solved
+    run(notebook, tmp_path)
+    for exercise, solution in zip(exercises, solved, strict=True):
+        assert re.fullmatch(r"Your turn\..* Hint: .+", verdict(exercise)), exercise.source
+        assert verdict(solution).startswith("✓"), solution.source
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import ipywidgets\nipywidgets.interact(lambda x: 1 / x, x=0)",
+        "from volleylab.course import experiment\nexperiment(x=(0, 2, 1))(lambda ax, x=1: str(1 / x))",
+    ],
+    ids=["interact", "experiment"],
+)
+def test_an_error_inside_a_widget_is_caught(source, tmp_path):
+    with pytest.raises(Exception, match="division by zero"):
+        run(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)]), tmp_path)
+
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
+def test_notebook_is_stored_clean_with_short_cells_and_live_links(path):
+    notebook = read(path)
+    nbformat.validate(notebook)
+    assert "widgets" not in notebook.metadata
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            assert not cell.outputs and cell.execution_count is None
+            assert len(cell.source.splitlines()) < 15, cell.source
+        else:
+            assert all((NOTEBOOKS / link).exists() for link in re.findall(r"\]\((.+?)\)", cell.source))
+    assert all(cell.source.startswith("<details>") for cell in tagged(notebook, "solution"))
+
+
+def test_ten_lessons_use_the_whole_key_in_order():
+    assert len(LESSONS) == 10
+    cells = [cell for path in LESSONS for cell in tagged(read(path), "exercise")]
+    assert [re.search(r'check\("(.+?)"', cell.source)[1] for cell in cells] == list(answer_key())
+
+
+def test_each_known_mistake_gets_its_own_hint():
+    for number, exercise in answer_key().items():
+        for mistake, hint in exercise.mistakes:
+            assert (check(number, mistake).state, check(number, mistake).hint) == ("wrong", hint)
+
+
+@pytest.mark.parametrize("given", [None, "nonsense", -1, [], [[1], 2], {}, print, float("nan")], ids=repr)
+def test_a_wrong_answer_gets_a_hint_and_never_raises(given):
+    for number in answer_key():
+        assert check(number, given).state == "wrong"
+        assert check(number, given).hint
+
+
+def test_a_check_tells_silence_from_zero_and_shows_errors_as_text():
+    exercise = Exercise("Think.", [0, None])
+    assert exercise.check([0.001, float("inf")]).state == "right"
+    assert exercise.check([0, 0]).state == "wrong"
+    assert exercise.check([0, ...]).state == "open"
+    failed = exercise.check("<b>", float)
+    assert "ValueError" in failed.remark
+    assert "&lt;b&gt;" in failed._repr_html_()
+    with pytest.raises(vl.InputError, match=r"'0\.0', but must be one of 1\.1"):
+        check("0.0", 1)
+
+
+def test_an_experiment_shows_an_error_and_recovers():
+    shown = Experiment(lambda ax, t_rise=9: str(vl.Neuron(t_rise=t_rise).t_rise), {"t_rise": (1, 20, 1)})
+    shown.controls["t_rise"].value = 2
+    assert "must exceed gamma" in shown.sentence.value
+    shown.controls["t_rise"].value = 12
+    assert not shown.error
+    assert "12.0" in shown.sentence.value
