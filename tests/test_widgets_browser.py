@@ -26,8 +26,15 @@ def test_field_page(visit, digits, tmp_path):
         page.get_by_role("button", name="CSV").click()
     pd.testing.assert_frame_equal(pd.read_csv(download.value.path()), result.to_frame())
 
+    page.locator(".vl-set-size .noUi-handle").press("ArrowRight")
+    expect(page.get_by_text("4 fields learn")).to_be_visible()
+    expect(readout).to_have_text(f"{result.neuron.threshold * 25 / 16:.12g}")
+
     chooser = page.locator('input[aria-label="Upload data"]')
-    page.get_by_text("Your own data").click()
+    for fold in "Your own data", "How to read it", "More parameters", "More on fields":
+        page.get_by_role(
+            "button", name=fold
+        ).click()  # The last lies below the window, so the page must scroll.
     (tmp_path / "bad.npz").write_bytes(b"PK not a zip")
     chooser.set_input_files(tmp_path / "bad.npz")
     expect(page.get_by_role("alert")).to_contain_text(re.compile(r"^bad\.npz"))
@@ -35,7 +42,7 @@ def test_field_page(visit, digits, tmp_path):
     np.savez(tmp_path / "large.npz", x=images, y=np.arange(6500) % 3)
     assert (tmp_path / "large.npz").stat().st_size > 50e6
     chooser.set_input_files(tmp_path / "large.npz")
-    expect(page.get_by_text("225 fields learn from 2,600 images")).to_be_visible()
+    expect(page.get_by_text("196 fields learn from 2,600 images")).to_be_visible()
     expect(page.get_by_role("alert")).to_be_hidden()
 
 

@@ -109,7 +109,7 @@ def test_a_missing_set_is_offered(monkeypatch):
     monkeypatch.setattr(named, "_find", lambda name: [])
     panel = vl.widgets.NeuronExplorer().wait()
     assert panel.settings["data"] == "mnist-sample"
-    assert "Download full MNIST" in panel.data.children[1].description
+    assert "Download MNIST" in panel.data.children[1].description
 
 
 def test_the_slides_three_cases():

@@ -54,7 +54,10 @@ def run_lab(args: argparse.Namespace) -> None:
         from jupyterlab.labapp import LabApp
 
         options = ["--no-browser"] * args.no_browser + [f"--port={port}"] * bool(port)
-        LabApp.launch_instance([str(args.folder), *options])
+        options += [
+            f"--LabApp.default_url=/lab/tree/{first.name}" for first in sorted(NOTEBOOKS.glob("*.ipynb"))[:1]
+        ]
+        LabApp.launch_instance([str(args.folder), "--allow-root", *options])  # Root is usual in containers.
 
 
 def copy_notebooks(folder: Path, source: Path = NOTEBOOKS) -> list[Path]:

@@ -50,14 +50,16 @@ def raster(volley: Volleys, ax: "Axes | None" = None, wta: WTA | None = None, na
 
     ``names`` says that the lines are these classes' neurons.
     """
-    ax = style.axes(ax, xlabel="time (ms)", ylabel="line", ylim=(volley.width - 0.4, -0.6))
+    ax = style.axes(
+        ax, xlabel="time (ms)", ylabel="line" if names is None else "neuron", ylim=(volley.width - 0.4, -0.6)
+    )
     times, lines = volley[0].times[0], np.arange(volley.width)
     kept = np.isfinite(wta(volley[0]).times[0] if wta else times)
     if volley.width <= 32:
         ticks = lines[:: 1 if volley.width <= 12 else 4]
         ax.set_yticks(ticks, [style.plain(line if names is None else names[line]) for line in ticks])
         ax.hlines(lines, 0, 1, style.FAINT, lw=0.8, transform=ax.get_yaxis_transform(), zorder=0)
-    for chosen, alpha in ((lines[kept], 1), (lines[np.isfinite(times) & ~kept], 0.4)):
+    for chosen, alpha in ((lines[kept], 1), (lines[np.isfinite(times) & ~kept], 0.55)):
         colours = [style.BLUE if names is None else style.class_colour(line) for line in chosen]
         ax.vlines(times[chosen], chosen - 0.38, chosen + 0.38, colours, lw=2.5, alpha=alpha)
     if wta and times.min() < np.inf:
@@ -73,7 +75,12 @@ def weight_functions(weights: Any = range(1, 9), neuron: Neuron = SLIDES, ax: "A
         ax.plot(times, heights, color=style.shade(weight, "score", -neuron.w_max / 2, neuron.w_max) / 255)
         if len(values) <= 8:
             ax.annotate(
-                f"w = {weight:.3g}", (times[1], heights[1]), (2, 2), textcoords="offset points", size=7
+                f"w = {weight:.3g}",
+                (times[1], heights[1]),
+                (-3, 1),
+                textcoords="offset points",
+                size=7,
+                ha="right",
             )
     return ax
 

@@ -19,6 +19,7 @@ from ..errors import InputError
 from ..pages import PAGES, PORT
 from ..resources import DASHBOARDS
 
+TEMPLATES = str(Path(__file__).parent / "templates")
 LOOPBACK = "127.0.0.1"
 RECONNECT_SECONDS, LOAD_SECONDS = 15, 60
 
@@ -48,11 +49,12 @@ class Landing(JupyterHandler):
 class Server(Voila):
     def setup_template_dirs(self) -> None:
         super().setup_template_dirs()
-        self.template_paths.insert(0, str(Path(__file__).parent / "templates"))
+        self.template_paths.insert(0, TEMPLATES)
 
     def init_settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = super().init_settings()
         self.kernel_spec_manager.kernel_dirs = []  # Run this Python, not one that the user has registered.
+        settings["jinja2_env"].loader.searchpath.insert(0, TEMPLATES)  # For the login page.
         return settings
 
     def init_handlers(self) -> list[Any]:
@@ -104,6 +106,7 @@ def serve(port: int | None, open_browser: bool, host: str | None = None, token: 
         show_tracebacks=True,
     )
     config.MappingKernelManager.transport_encryption = config.KernelManager.transport_encryption = "auto"
+    config.PasswordIdentityProvider.allow_password_change = False
     logging.getLogger("tornado.general").setLevel("ERROR")  # It warns of Jupyter's own ping settings.
     server = Server(config=config)
     server.initialize([])

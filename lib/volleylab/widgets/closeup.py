@@ -88,7 +88,7 @@ class CloseUp(w.HBox):
             }
         )
         self.summary.value = markup.tag("h2", "Field <{},{}>: accuracy".format(*self.corner)) + markup.tag(
-            "div", markup.picture(images[0], 100), facts, css="vl-beside"
+            "div", markup.picture(images[0], 88), facts, css="vl-beside"
         )
         self._show_functions(int(self.table.patterns[row].argmax()))
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -12,6 +13,8 @@ import traitlets
 
 from ..errors import InputError
 from ..params import Param, Settings
+
+_FINEST, _ECHO_SECONDS = 1e-10, 1.0
 
 
 class Slider(w.FloatSlider):
@@ -23,20 +26,22 @@ class Slider(w.FloatSlider):
     def __init__(self, **options: Any) -> None:
         super().__init__(readout_format="", **options)
         self._usual_step = self.step
-        self._given = deque([self.value], maxlen=8)
+        self._given: deque[tuple[float, float]] = deque(maxlen=32)
 
     def place(self, value: float) -> None:
         """Go to ``value``, with a finer step until the user's next move if it lies between two steps."""
-        steps = (self._usual_step, *(10.0**-places for places in range(1, 10)))
-        self.step = next((s for s in steps if abs(math.remainder(value - self.min, s)) < 1e-11), 1e-10)
-        self._given.append(value)
-        self.value = value
+        if value != self.value:
+            self._given.extend([(self.value, time.monotonic()), (value, time.monotonic())])
+            self.step = _FINEST  # Neither the old value nor the new may be snapped on the way.
+            self.min, self.max, self.value = min(self.min, value), max(self.max, value), value
+            steps = (self._usual_step, *(10.0**-places for places in range(1, 10)))
+            self.step = next((s for s in steps if abs(math.remainder(value - self.min, s)) < 1e-11), _FINEST)
 
     def set_state(self, state: dict[str, Any]) -> None:
-        echoed = [given for given in self._given if 0 < abs(given - state.get("value", math.inf)) < 1e-9]
-        if echoed:
-            self._given.remove(echoed[0])
-        else:
+        recent = [given for given, when in list(self._given) if time.monotonic() - when < _ECHO_SECONDS]
+        sent = state.get("value", math.inf)
+        if all(abs(sent - given) > 1e-8 for given in (self.value, *recent)):
+            self._given.clear()
             super().set_state(state)
             self.step = self._usual_step
 
@@ -80,7 +85,9 @@ def check_corner(name: str, corner: Any) -> list[int]:
 
 def control(name: str, declared: Param) -> w.Widget:
     """A menu, tick box, slider or number box for one declared parameter."""
-    label = (declared.label or name.replace("_", " ")) + (f" ({declared.unit})" if declared.unit else "")
+    label = (declared.label or name.replace("_", " ").capitalize()) + (
+        f" ({declared.unit})" if declared.unit else ""
+    )
     common = {"description": label, "tooltip": declared.meaning}
     if declared.default is not None:
         common["value"] = declared.default
@@ -101,12 +108,11 @@ def control(name: str, declared: Param) -> w.Widget:
 
 def assign(widget: w.Widget, value: Any) -> None:
     """Set a control. A slider grows to reach a value that is allowed but beyond its usual range."""
-    with widget.hold_sync():
-        if isinstance(widget, w.IntSlider | w.FloatSlider):
-            widget.min, widget.max = min(widget.min, value), max(widget.max, value)
-        if isinstance(widget, Slider):
-            widget.place(value)
-        widget.value = value
+    if isinstance(widget, Slider):
+        widget.place(value)
+    elif isinstance(widget, w.IntSlider):
+        widget.min, widget.max = min(widget.min, value), max(widget.max, value)
+    widget.value = value
 
 
 def _tidy(value: Any) -> Any:

@@ -16,7 +16,7 @@ from .panel import Panel
 from .transfer import by_name
 
 Pair = tuple[Dataset, Dataset]
-_DOWNLOADS = {"mnist": "Download full MNIST (11 MB)", "fashion": "Download Fashion-MNIST (30 MB)"}
+_DOWNLOADS = {"mnist": "Download MNIST (11 MB)", "fashion": "Download Fashion (30 MB)"}
 _KINDS = "Arrays (.npz), a table (.csv), IDX files, or a zip of pictures with a folder for each class."
 
 

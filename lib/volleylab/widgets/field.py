@@ -74,10 +74,9 @@ class FieldExplorer(Panel):
         side = [
             card("", box(*MAIN), buttons, self.progress, folded("More parameters", box(*OTHER))),
             card("", self.data, box("view", "size"), self.counts, folded("More on fields", box(*STUDY[1:]))),
-            self.notes,
         ]
-        cards = [card("", *pair, basis=300) for pair in zip(self.titles, self.maps, strict=True)]
-        self.start(side, [row(*cards), self.closeup], **settings)
+        cards = [card("", *pair, basis=200) for pair in zip(self.titles, self.maps, strict=True)]
+        self.start(side, [row(*cards), self.notes, self.closeup], **settings)
 
     def set(self, /, **changes: Any) -> None:
         """Move controls. Unless it is given, the threshold keeps its proportion to a field's spikes."""
@@ -212,7 +211,7 @@ class FieldExplorer(Panel):
             numbered = max(values.shape) <= maps.MOST_NUMBERED
             known = values[~np.isnan(values)]
             if published:
-                remark = f"hundredths; mean gap {np.abs(known).mean():.4f}" if known.size else "no overlap"
+                remark = f"×100; mean gap {np.abs(known).mean():.3f}" if known.size else "no overlap"
             elif measure == "single_accuracy":
                 remark = "hatched: never predicts"
             else:

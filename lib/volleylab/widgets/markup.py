@@ -85,8 +85,11 @@ def row(*children: w.Widget) -> w.HBox:
     return w.HBox(children).add_class("vl-row")
 
 
-def folded(title: str, *children: w.Widget) -> w.Accordion:
-    return w.Accordion([w.VBox(children)], titles=[title])
+def folded(title: str, *children: w.Widget) -> w.VBox:
+    """Hidden until its title is pressed. An Accordion cannot be reached by keyboard."""
+    toggle, body = w.ToggleButton(description=title, tooltip=""), w.VBox(children, layout={"display": "none"})
+    w.dlink((toggle, "value"), (body.layout, "display"), lambda shown: None if shown else "none")
+    return w.VBox([toggle.add_class("vl-fold"), body])
 
 
 def keywords(settings: dict[str, Any], *names: str) -> str:

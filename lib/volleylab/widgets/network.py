@@ -168,10 +168,16 @@ class NetworkExplorer(Panel):
             if not self.wiring.network:
                 raise InputError("Your two layers have no field yet. Click some on the map.")
             return Model(self.wiring.network, self.wiring.code())
+
+        def progress(step: temporal.Step) -> None:
+            if self.closed.is_set() or any(
+                self.settings[name] != settings[name] for name in ("data", "model")
+            ):
+                raise InterruptedError
+            self.say(f"Training the ready-made network: {step.progress:.0%}")
+
         if not self._ready:
-            network = models.quick(
-                "temporal", settings["data"], pair[0], lambda step: self.say(f"Training: {step.progress:.0%}")
-            )
+            network = models.quick("temporal", settings["data"], pair[0], progress)
             self._ready = Model(network, f"vl.temporal.fit(train[:{models.EXAMPLE_IMAGES}], 'quick')")
         return self._ready
 

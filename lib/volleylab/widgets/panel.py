@@ -61,7 +61,10 @@ class Panel(w.VBox):
     records: ClassVar[tuple[type[Settings], ...]] = ()
 
     def update(self) -> None:
-        """Compute and redraw for ``self.settings``. Runs in the background; the latest request wins."""
+        """Compute and redraw for ``self.settings``. Runs in the background; the latest request wins.
+
+        A long update that is no longer wanted may give up by raising ``InterruptedError``.
+        """
         raise NotImplementedError
 
     def figure(self) -> "Figure":
@@ -226,7 +229,8 @@ class Panel(w.VBox):
     def _update(self) -> None:
         done = False
         try:
-            self.update()
+            with contextlib.suppress(InterruptedError):
+                self.update()
             done = True
         finally:
             self._current = done
