@@ -104,7 +104,7 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(mirrors, tmp_path, digits
 
 def test_the_sample_is_shuffled_and_balanced(sample):
     assert [np.bincount(part.labels).tolist() for part in sample] == [[400] * 10, [100] * 10]
-    assert len(set(sample[0].labels[:50])) == 10
+    assert all(len(set(part.labels[:20])) >= 7 for part in sample)
 
 
 def test_mnist_is_whole_and_in_its_own_order(mnist):

@@ -69,7 +69,8 @@ class Dataset:
         """The rest, and a random ``share`` of each class, both shuffled. Every class stays in the rest."""
         if not 0 <= share < 1:
             raise InputError(f"share is {share}, but must be at least 0 and under 1.")
-        order = np.random.default_rng(seed).permutation(len(self))
+        rng = np.random.default_rng(seed)
+        order = rng.permutation(len(self))
         labels = np.zeros(len(self)) if self.labels is None else self.labels[order]
         _, group, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         rank = np.argsort(np.argsort(group, kind="stable")) - (np.cumsum(sizes) - sizes)[group]
@@ -77,7 +78,8 @@ class Dataset:
         count = min(max(round(share * len(self)), share > 0), len(self) - len(sizes))
         held = np.zeros(len(self), bool)
         held[np.argsort(-depth, kind="stable")[:count]] = True
-        return self[order[~held]], self[order[held]]
+        # Each class gives its last examples, so without a new shuffle the first to run out would lead.
+        return self[order[~held]], self[rng.permutation(order[held])]
 
 
 def numbers(images: Any) -> np.ndarray:
