@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,6 +51,9 @@ def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     try:
         drain()
     finally:
+        # An interrupt just as Numba takes its compiler lock leaves it held, and the helpers waiting for ever.
+        while global_compiler_lock.is_locked():
+            global_compiler_lock.release()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
