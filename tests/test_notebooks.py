@@ -36,6 +36,12 @@ for widget in [found for found in gc.get_objects() if issubclass(type(found), (P
 """
 
 
+@pytest.fixture(autouse=True)
+def one_blas_thread(monkeypatch):
+    """Idle BLAS threads spin, which costs seconds when tests run side by side."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
 def read(path):
     return nbformat.read(path, as_version=4)
 

@@ -1,14 +1,15 @@
-"""Small views for the lessons: axes side by side, a strip of images, and a figure that follows its sliders."""
+"""Small views for the lessons: axes side by side, a strip of images, a score, and a figure that follows its sliders."""
 
 import inspect
 from collections.abc import Callable, Iterable
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ipywidgets as w
 import numpy as np
 from IPython.display import display
 
+from ..datasets import Classifier, Dataset, measure
 from ..errors import InputError
 from ..plot import style
 
@@ -17,6 +18,22 @@ if TYPE_CHECKING:
 
 WIDTH, HEIGHT = 8.5, 2.8  # Inches, which fit a notebook on a 1366x768 screen.
 GAP = 2  # Pixels between the images of a strip.
+
+
+class Score(NamedTuple):
+    """The share of the answers that are right, and the share of the examples that are answered."""
+
+    accuracy: float
+    coverage: float
+
+    def __repr__(self) -> str:
+        return f"accuracy {self.accuracy:.1%} at coverage {self.coverage:.2f}"
+
+
+def score(model: Classifier, data: Dataset) -> Score:
+    """A model's accuracy in the lessons' sense, which never appears without its coverage."""
+    found = measure(model.classify(data), model.schema.targets(data))
+    return Score(found["answered_accuracy"], found["coverage"])
 
 
 def axes(count: int = 1, height: float = HEIGHT) -> Any:
@@ -109,7 +126,7 @@ def experiment(**ranges: Any) -> Callable[[Callable[..., str]], Experiment]:
 def _control(name: str, values: Any, default: Any) -> w.Widget:
     control = w.interactive.widget_from_abbrev(values, default)
     control.description, control.style.description_width = name.replace("_", " "), "initial"
-    control.layout.margin = "2px 12px 2px 2px"
+    control.layout.width, control.layout.margin = "285px", "2px 12px 2px 2px"
     if isinstance(control, w.FloatSlider):
         control.readout_format = ""
     return control
