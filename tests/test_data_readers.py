@@ -97,6 +97,11 @@ def test_a_sorted_file_gives_sound_parts(sample):
     same(test, data.images, data.labels)
 
 
+def test_a_rare_class_is_not_taken_for_sorting():
+    x, y = np.arange(2000)[:, None], np.arange(2000) % 500 == 250
+    same(load({"a.npz": npz(x_train=x, y_train=y, x_test=x, y_test=y)})[0], x, y)
+
+
 @pytest.mark.parametrize("suffix", ["", ".gz"])
 def test_idx(suffix, digits, tmp_path):
     pack = gzip.compress if suffix else bytes
@@ -170,6 +175,14 @@ def test_brightness_that_tells_the_class_is_kept():
         {f"{level}/{i}.png": encoded(np.full((8, 8), level, "u1")) for level in (0, 255) for i in (0, 1)}
     )
     assert Schema.learn(data).pixels(data)[:, 0, 0, 0].tolist() == [0, 0, 255, 255]
+
+
+def test_a_picture_is_turned_alike_in_any_company(few):
+    schema, doubtful = Schema.learn(few), np.zeros((28, 28), "u1")
+    doubtful[6:22], doubtful[:, 8:20] = 255, 255
+    for others in few.images[:3], 255 - few.images[:3]:
+        data = read({f"{i}.png": encoded(image) for i, image in enumerate([doubtful, *others])})
+        np.testing.assert_array_equal(schema.pixels(data)[..., 0], [doubtful, *few.images[:3]])
 
 
 def test_parts_and_a_class_called_train(few):

@@ -46,6 +46,10 @@ def test_colour_in_any_order(sample):
     np.testing.assert_array_equal(Schema.learn(data).pixels(data), colour[:, :20])
 
 
+def test_tiny_images_with_channels_first():
+    assert vl.Dataset(np.zeros((2, 1, 4, 4))).layout.shape == (4, 4, 1)
+
+
 def test_bytes_are_not_copied(sample):
     assert np.shares_memory(Schema.learn(sample[0]).pixels(sample[1]), sample[1].images)
 
@@ -61,6 +65,15 @@ def test_scaling_comes_from_training(digits, sample):
     for learned, given in (images, images / 255), (images / 255, images):
         schema = Schema.learn(vl.Dataset(learned, sample[1].labels[:50]))
         np.testing.assert_array_equal(schema.pixels(given)[..., 0], images)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (0, 16), (0, 19.5), (100, 160), (0, 255)])
+def test_an_image_is_scaled_alike_in_any_company(low, high, digits):
+    images = digits[1].images[:40] / 16
+    usual = low + images * (high - low)
+    schema = Schema.learn(vl.Dataset(usual, digits[1].labels[:40]))
+    mixed = np.concatenate([usual, np.rint(images[:2] * 255), images[:1] * (low == 0)])
+    np.testing.assert_array_equal(schema.pixels(mixed), [schema.pixels(image)[0] for image in mixed])
 
 
 def test_one_wild_pixel_does_not_dim_the_rest(digits):

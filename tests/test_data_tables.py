@@ -139,6 +139,8 @@ def test_columns_are_matched_by_name():
     train = read(upload(plain(frame)))
     mixed = read(upload(plain(frame.sample(frac=1, axis=1, random_state=0))))
     np.testing.assert_array_equal(Schema.learn(train).pixels(mixed), Schema.learn(train).pixels(train))
+    with pytest.raises(vl.InputError, match="no column 'ash'"):  # The label must not stand in for it.
+        Schema.learn(train).pixels(read(upload(plain(frame.drop(columns="ash"))), Schema.learn(train)))
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,8 @@ def sketch(strokes: Any, schema: Schema) -> Dataset:
     height, width, channels = schema.shape
     canvas = Image.new("L", (CANVAS, CANVAS))
     if lines:
-        box = CANVAS * (
-            BOX if min(height, width) > 16 else 1
-        )  # Tiny images, such as `digits`, have no margin.
+        # Tiny images, such as `digits`, have no margin.
+        box = CANVAS * (BOX if min(height, width) > 16 else 1)
         points, pen, draw = np.concatenate(lines), PEN * box, ImageDraw.Draw(canvas)
         scale = (box - pen) / max(np.ptp(points, axis=0).max(), 1e-9)
         for line in lines:

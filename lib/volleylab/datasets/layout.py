@@ -39,7 +39,7 @@ class Layout(NamedTuple):
             limits.check("The number of features", sizes[0], limits.FEATURES)
             return cls((1, sizes[0], 1), table=True)
         a, b, c = (*sizes, 1)[:3]
-        first = c > 4 and (a <= 4 or a != b == c)
+        first = a < b == c or (c > 4 and (a <= 4 or a != b == c))
         shape = (b, c, a) if first else (a, b, c)
         limits.check("The images' longer side", max(shape[:2]), limits.SIDE, "pixels")
         limits.check("The number of channels", shape[2], limits.CHANNELS)

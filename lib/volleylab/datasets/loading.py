@@ -60,7 +60,8 @@ def load(source: Source = None, **options: Any) -> tuple[Dataset, Dataset]:
             )
         # People take the first few thousand to train on, which in a sorted file would be one class.
         labels = train.required_labels()
-        if np.count_nonzero(labels[1:] != labels[:-1]) < max(len(classes), len(train) / 100):
+        shuffled = len(train) - (np.unique(labels, return_counts=True)[1] ** 2).sum() / len(train)
+        if np.count_nonzero(labels[1:] != labels[:-1]) < max(len(classes), shuffled / 50):
             train = train[np.random.default_rng(0).permutation(len(train))]
         return train, test
 

@@ -13,6 +13,7 @@ from .layout import Layout
 
 BLOCK = 1 << 20  # Values converted at a time, so that no float copy of the whole set is made.
 SAMPLE = 1 << 22  # Values looked at to judge a background or a range.
+STRAYS = 0.02  # More than this share of values far outside the learned range means another scale.
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,19 @@ class Schema:
             raise InputError("The data's range must be finite, with one low below each high.")
 
     @classmethod
-    def learn(cls, train: Dataset) -> Self:
+    def learn(cls, train: Dataset, literal: bool = False) -> Self:
+        """With ``literal``, bytes on both sides of 128 are neither stretched nor inverted, as in the slides."""
         if not isinstance(train, Dataset):
             raise InputError(f"The data is a {type(train).__name__}, but must be a Dataset(images, labels).")
         classes = classes_of(train)
         layout = train.layout
         images = layout.view(train.images)
         rows = images[:, 0, :, 0]
-        low, high = _ranges(rows, _sample(rows), 0.05) if layout.table else _pixel_range(images)
+        low, high = _ranges(rows, _sample(rows), 0.05) if layout.table else _pixel_range(images, literal)
         high = np.where(high > low, high, low + np.maximum(1, np.abs(low)))
-        ground = _ground(train, (low[0] + high[0]) / 2) if not layout.table and layout.shape[2] == 1 else ""
+        # Picture files are turned even so, since one folder may hold both ways round.
+        turned = not layout.table and layout.shape[2] == 1 and (not literal or train.files is not None)
+        ground = _ground(train, (low[0] + high[0]) / 2) if turned else ""
         ranges = tuple(low.tolist()), tuple(high.tolist())
         columns = train.columns if layout.table and len(set(train.columns)) == layout.shape[1] else ()
         return cls(layout.shape, classes, layout.table, *ranges, ground, layout.channels_first, columns)
@@ -76,16 +80,14 @@ class Schema:
             from .pictures import refit
 
             data = refit(data, self.shape)
-        images = self._view(data)
-        low, high = self._range(images)
-        pixels = _to_bytes(images, low, high)
+        pixels = self._to_bytes(self._view(data), pictures)
         if not self.ground or (self.ground == "dark" and not pictures):
             return np.require(pixels, requirements=("C", "W"))
         flip = np.full(len(pixels), self.ground == "light")
-        if pictures and len(pixels):
-            # A scan may come either way round, whatever the model saw. A doubtful one goes with the rest.
-            light = _light_border(pixels, 127.5)
-            flip = light > (0.25 if np.median(light) > 0.5 else 0.75)
+        if pictures:
+            # A scan may come either way round, whatever the model saw. Ink reaches the corners last.
+            corners = pixels[:, [0, 0, -1, -1], [0, -1, 0, -1], 0] > 127
+            flip = _light_border(pixels, 127.5) + corners.mean(axis=1) > 1
         return np.bitwise_xor(pixels, flip.astype(np.uint8).reshape(-1, 1, 1, 1) * np.uint8(255), order="C")
 
     def targets(self, data: Dataset) -> np.ndarray:
@@ -101,9 +103,7 @@ class Schema:
 
     def _view(self, data: Any) -> np.ndarray:
         given = data.images if isinstance(data, Dataset) else numbers(data)
-        names = [str(name) for name in getattr(data, "columns", ())]
-        if self.columns and sorted(names) == sorted(self.columns):
-            given = given[:, np.argsort(names)[np.argsort(np.argsort(self.columns))]]
+        given = self._by_name(given, [str(name) for name in getattr(data, "columns", ())])
         height, width, channels = self.shape
         forms = {
             (channels, height, width): Layout(self.shape, channels_first=True),
@@ -127,23 +127,58 @@ class Schema:
             f"{found or f'The data has shape {given.shape}'}, but the model takes {self.layout}."
         )
 
-    def _range(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The learned range, unless these images are plainly bytes or fractions and training's were not."""
-        low, high = self.low[0], self.high[0]
-        if self.table or not len(images) or (images.dtype == np.uint8 and (low, high) == (0, 255)):
-            return np.array(self.low)[:, None], np.array(self.high)[:, None]
-        sample = _sample(images)
-        least, most = float(sample.min()), float(sample.max())
-        if high >= 16 and least >= 0 and most <= 1 and (sample % 1).any():
-            low, high = 0, 1
-        elif np.mean((sample > np.float64(2 * high - low)) | (sample < np.float64(2 * low - high))) > 0.02:
-            if least < 0 or most > 255 or (sample % 1).any():
+    def _by_name(self, rows: np.ndarray, names: list[str]) -> np.ndarray:
+        """A table's columns in the model's order. Names that are all new, or mere numbers, go by place."""
+        if self.columns and sorted(names) == sorted(self.columns):
+            return rows[:, [*map({name: i for i, name in enumerate(names)}.get, self.columns)]]
+        known = set(names)
+        missing = [name for name in self.columns if name not in known and not name.isdecimal()]
+        if missing and not known.isdisjoint(self.columns):
+            raise InputError(f"The data has no column {missing[0]!r}, but the model was trained with one.")
+        return rows
+
+    def _to_bytes(self, images: np.ndarray, pictures: bool) -> np.ndarray:
+        if images.dtype == np.uint8 and (set(self.low), set(self.high)) == ({0}, {255}):
+            return images
+        pixels, strays = np.empty(images.shape, np.uint8), 0
+        step = BLOCK // math.prod(images.shape[1:]) + 1
+        for start in range(0, len(images), step):
+            block = images[start : start + step]
+            low, high, far = self._range(block, pictures)
+            if (strays := strays + far) > STRAYS * images.size:
                 raise InputError(
-                    f"The images' values run from {least:g} to {most:g}, but the model learned from "
-                    f"{low:g} to {high:g}. Scale them alike."
+                    f"The images' values run from {images.min():g} to {images.max():g}, but the model learned "
+                    f"from {self.low[0]:g} to {self.high[0]:g}. Scale them alike."
                 )
-            low, high = 0, 255
-        return np.array([[low]], float), np.array([[high]], float)
+            block = np.clip(block, low, high)
+            block -= low
+            block *= 255 / (high - low)
+            # The nudge rounds a half the same way whether the values came as integers or as float32 fractions.
+            block += 0.501
+            pixels[start : start + step] = block
+        return pixels
+
+    def _range(self, images: np.ndarray, pictures: bool) -> tuple[np.ndarray, np.ndarray, int]:
+        """The learned range, or for an image that is plainly bytes or fractions its own; and the stray values.
+
+        Each image is judged alone, so that its answer does not depend on what it is given with.
+        """
+        low, high = np.array(self.low, float)[:, None], np.array(self.high, float)[:, None]
+        if self.table:
+            return low, high, 0
+        each: dict[str, Any] = {"axis": (1, 2, 3), "keepdims": True}
+        least, most = images.min(**each), images.max(**each)
+        levels = (low == 0) & (high >= 16) & (high % 1 == 0)  # Training's values were grey levels.
+        faint = levels & (least >= 0) & (most <= 1)
+        if not (pictures or faint.any() or (least < low).any() or (most > high).any()):
+            return low, high, 0
+        far = ((images > 2 * high - low) | (images < 2 * low - high)).sum(**each)
+        whole = (images == np.rint(images)).all(**each)
+        # A few far values may be dead pixels, unless training's were fractions.
+        foreign = (far > (high > 1) * STRAYS * images[0].size) | (pictures & (high > 255))
+        as_bytes, fractions = foreign & whole & (least >= 0) & (most <= 255), faint & ~whole
+        high = np.select([as_bytes, fractions], [255, 1], high)
+        return np.where(as_bytes, 0, low), high, int(far[~as_bytes].sum())
 
 
 def classes_of(train: Dataset) -> tuple[Any, ...]:
@@ -167,13 +202,22 @@ def _ranges(columns: np.ndarray, sample: np.ndarray, tail: float) -> tuple[np.nd
     return np.maximum(columns.min(0), lower - reach), np.minimum(columns.max(0), upper + reach)
 
 
-def _pixel_range(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pixel_range(images: np.ndarray, literal: bool) -> tuple[np.ndarray, np.ndarray]:
     """Bytes and fractions that fill most of their range keep it; anything else is stretched."""
     extremes = np.array([[images.min()], [images.max()]], float)
     for full in (1.0, 255.0):
-        if 0 <= extremes[0, 0] <= 0.25 * full and 0.75 * full <= extremes[1, 0] <= full:
+        least, most = extremes[:, 0] / full
+        if least < 0 or most > 1:
+            continue
+        if (least <= 0.25 and most >= 0.75) or (literal and least < 0.5 < most and _bytes(images, full)):
             return np.array([0.0]), np.array([full])
     return _ranges(extremes, _sample(images).reshape(-1, 1), 0.001)
+
+
+def _bytes(images: np.ndarray, full: float) -> bool:
+    """Whether the values are the 256 steps from 0 to ``full``."""
+    steps = _sample(images) * np.float32(255 / full)
+    return bool(np.abs(steps - np.rint(steps)).max() < 0.001)
 
 
 def _ground(train: Dataset, middle: float) -> str:
@@ -195,18 +239,3 @@ def _light_border(images: np.ndarray, middle: float) -> np.ndarray:
     """The share of each image's border that is light."""
     edges = images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]
     return (np.concatenate(edges, axis=1) > middle).mean(axis=(1, 2))
-
-
-def _to_bytes(images: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    if images.dtype == np.uint8 and (low == 0).all() and (high == 255).all():
-        return images
-    pixels = np.empty(images.shape, np.uint8)
-    step = BLOCK // math.prod(images.shape[1:]) + 1
-    for start in range(0, len(images), step):
-        block = np.clip(images[start : start + step], low, high)
-        block -= low
-        block *= 255 / (high - low)
-        # The nudge rounds a half the same way whether the values came as integers or as float32 fractions.
-        block += 0.501
-        pixels[start : start + step] = block
-    return pixels

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..datasets import Dataset, Schema
+from ..datasets.settings import hint
 from ..errors import InputError
 from ..parallel import chunks, each
 from ..temporal import analyzer
@@ -79,7 +80,12 @@ class FieldStudy:
         grid = Grid(size, stride)
         self.train, self.score, self.coding = train, score, Coding(coding)
         self.size, self.stride = grid.size, grid.stride
-        self.schema = Schema.learn(train)
+        self.schema = Schema.learn(train, literal=True)
+        if self.schema.table:
+            raise InputError(
+                f"{train.name} is a table of {train.layout}, but receptive fields need images. If its rows are "
+                f"images, give their size, as with {hint('layout', '20x30')}."
+            )
         if len(score) < 2:
             raise InputError(f"There are {len(score)} images to score, but there must be at least 2.")
         height, width, channels = self.schema.shape
@@ -97,7 +103,7 @@ class FieldStudy:
             )
         self.pixels = self.schema.pixels(score)
         # A scored class that training never saw has no neuron, but the analyzer still counts it.
-        self.classes, targets = analyzer.index_labels(score.labels, len(score))
+        self.classes, targets = analyzer.index_labels(score.required_labels(), len(score))
         pixels, owners, bins = self.schema.pixels(train), self.schema.targets(train), analyzer.bins(targets)
         everywhere = range(len(self.corners))
         means = each(lambda field: self._learn(field, pixels, owners), everywhere)

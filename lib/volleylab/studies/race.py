@@ -44,7 +44,7 @@ class Race:
 
     def __init__(self, train: Dataset, test: Dataset) -> None:
         self.train, self.test = train[:TRAINED], test[:SCORED]
-        self.schema = Schema.learn(self.train)
+        self.schema = Schema.learn(self.train, literal=True)
         height, width, _ = self.schema.shape
         self.size = min(SIZE, height, width)
         self.corner = (height - self.size) // 2 + 1, (width - self.size) // 2 + 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..datasets import Dataset, measure
+from ..datasets import Dataset, Schema, measure
 from ..temporal import WTA, Column, TwoLayer, Volleys, analyze, fit
 from .field import FieldResult, FieldStudy
 
@@ -34,7 +34,8 @@ def perceptrons(train: Dataset, score: Dataset) -> float:
     """The accuracy of one sigmoid perceptron for each class, on whole images."""
     from sklearn.linear_model import SGDClassifier
 
-    inputs, scored = (data.images.reshape(len(data), -1) / np.float32(255) for data in (train, score))
+    schema = Schema.learn(train)
+    inputs, scored = (schema.pixels(data).reshape(len(data), -1) / np.float32(255) for data in (train, score))
     model = SGDClassifier(loss="log_loss", max_iter=5, tol=None, average=True, random_state=0)
     return float(model.fit(inputs, train.labels).score(scored, score.labels))
 
