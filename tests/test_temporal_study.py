@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import temporal_twins as twins
 import volleylab as vl
 from numpy.testing import assert_array_equal
 from volleylab.cli import main
@@ -23,6 +24,19 @@ def test_caching_and_batching_change_nothing(study, monkeypatch):
     small = vl.FieldStudy(study.train, study.score)
     small.run(vl.Neuron(threshold=40), 0.5)
     assert small.run(vl.Neuron(threshold=40), 0.1).to_frame().equals(kept.to_frame())
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 180), (100, 160), (110, 256)])
+def test_bytes_are_coded_as_they_are(low, high):
+    rng, neuron = np.random.default_rng(0), vl.Neuron()
+    labels, images = rng.choice([-5, 3, 70], 80), rng.integers(low, high, (80, 4, 4), np.uint8)
+    times = np.array([twins.onoff(image, neuron.t_max) for image in images])
+    weights = twins.class_means(times[:40], labels[:40], neuron, "zero")
+    outputs = [twins.wta(twins.column(weights, volley, neuron), 0.04) for volley in times[40:]]
+    for form in images, images / np.float32(255):
+        study = vl.FieldStudy.split(vl.Dataset(form, labels))
+        assert_array_equal(study.pixels[..., 0], images[40:])
+        assert_array_equal(study.run(neuron).at(1, 1), twins.measures(outputs, labels[40:].tolist()))
 
 
 def test_a_close_look_agrees_with_the_maps(study):
@@ -47,25 +61,8 @@ def test_notes_say_why(study, neuron, t_wta, words):
 
 
 def test_study_command(study, capsys):
-    assert (
-        main(
-            [
-                "study",
-                "--data",
-                "mnist-sample",
-                "--train",
-                "600",
-                "--score",
-                "600",
-                "--t-fall",
-                "5",
-                "--t-wta",
-                "0.1",
-                "--json",
-            ]
-        )
-        == 0
-    )
+    command = "study --data mnist-sample --train 600 --score 600 --t-fall 5 --t-wta 0.1 --json"
+    assert main(command.split()) == 0
     report, expected = json.loads(capsys.readouterr().out), study.run(vl.Neuron(t_fall=5), 0.1)
     assert report["single_accuracy"][0][0] is None
     for name in field.MEASURES:
@@ -83,6 +80,16 @@ def test_reproduce_does_not_pass_other_data_off_as_mnist(sample):
     found = vl.studies.reproduce(sample[0][:400], sample[1])
     assert set(found.figures.verdict) == {"other data"}
     assert "cannot be compared" in str(found)
+
+
+def test_a_command_spares_its_own_input(tmp_path, capsys, digits):
+    path = tmp_path / "mine.npz"
+    np.savez(path, x=digits[1].images, y=digits[1].labels)
+    before = path.read_bytes()
+    for command in ["train", "temporal", "--data"], ["predict"], ["tune", "--journal"]:
+        assert main([*command, str(path), "--out", f"{tmp_path}/./mine.npz"]) == 2
+        assert "must differ" in capsys.readouterr().err
+    assert path.read_bytes() == before
 
 
 def test_train_command(tmp_path, capsys, digits):

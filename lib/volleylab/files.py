@@ -28,6 +28,8 @@ def check_writable(path: StrPath) -> Path:
         raise InputError(f"Cannot write {path}: it is a folder or a device. Give a file's name.")
     if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: the folder {target.parent} is missing or read-only.")
+    if target.exists() and not os.access(target, os.W_OK):  # Renaming over it would succeed.
+        raise InputError(f"Cannot write {path}: the file is read-only.")
     return target
 
 

@@ -3,13 +3,16 @@
 import argparse
 import importlib
 import json
+import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from ..errors import InputError
 from ..params import jsonable
 
 MODULES = ("serve", "study", "tune", "train", "predict", "map", "download")
+READ, WRITTEN = ("data", "model", "file"), ("journal", "checkpoint", "out", "nir")  # Options that name files.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,9 +22,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         importlib.import_module(f".{module}", __name__).add(commands)
     args = parser.parse_args(argv)
     try:
+        _refuse_overwriting(vars(args))
         report = args.run(args)
     except (InputError, OSError) as error:
         print(f"volleylab: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("volleylab: there is not enough memory. Use fewer or smaller examples.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("volleylab: interrupted", file=sys.stderr)
@@ -29,3 +36,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if report:
         print(json.dumps(jsonable(report.values), allow_nan=False) if args.json else report.text)
     return 0
+
+
+def _refuse_overwriting(given: dict[str, Any]) -> None:
+    """Refuse to write over one of the same command's other files."""
+    paths = {
+        name: os.path.realpath(os.path.expanduser(given[name])) for name in READ + WRITTEN if given.get(name)
+    }
+    taken = {paths[name] for name in READ if name in paths and os.path.exists(paths[name])}
+    for name in (name for name in WRITTEN if name in paths):
+        if paths[name] in taken:
+            raise InputError(f"--{name} is {given[name]}, but must differ from the command's other files.")
+        taken.add(paths[name])

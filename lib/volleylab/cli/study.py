@@ -41,11 +41,8 @@ def _study(args: argparse.Namespace) -> Report:
     from ..studies.field import FieldStudy
 
     given = vars(args)
-    split, grid, _ = (
-        Split.pick(given),
-        Grid.pick(given),
-        Neuron.pick(given),
-    )  # Refuse before loading anything.
+    split, grid = Split.pick(given), Grid.pick(given)
+    Neuron.pick(given)  # Refuse before loading anything.
     train, _ = load_data(args)
     study = FieldStudy.split(
         train, split.train, split.score, coding=Coding.pick(given).coding, **asdict(grid)
