@@ -1,5 +1,6 @@
 """The figures in Smith's slides, beside the same figures measured now."""
 
+import zlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,9 @@ from .field import FieldStudy
 if TYPE_CHECKING:
     import pandas as pd
 
-TABLES = {
-    "accuracy": 0.004,
-    "single_accuracy": 0.02,
-    "coverage": 0.004,
-}  # Mean differences that count as agreeing.
+# The mean differences that count as agreeing.
+TABLES = {"accuracy": 0.004, "single_accuracy": 0.02, "coverage": 0.004}
+SLIDES_CRC = 0xDAC545CA  # Of MNIST's training images 10,000 to 19,999, which the slides score.
 
 
 def published_tables() -> dict[str, np.ndarray]:
@@ -96,7 +95,7 @@ def reproduce(train: Dataset, test: Dataset) -> Reproduction:
         ("two layers, coverage", 0.50, two["coverage"], 0.005),
     ]
     figures = pd.DataFrame(rows, columns=["figure", "published", "ours", "tolerance"])
-    comparable = train.name == "mnist"
+    comparable = zlib.crc32(study.pixels.data) == SLIDES_CRC
     agrees = abs(figures.ours - figures.published) <= figures.tolerance
     differs = np.where(figures.ours > figures.published, "differs: higher", "differs: lower")
     figures["verdict"] = np.where(agrees, "agrees", differs) if comparable else "other data"

@@ -74,7 +74,8 @@ class Task:
         if declared.choices or declared.kind is bool:
             return list(declared.choices or (False, True))
         if declared.slider:
-            return declared.slider[:2]
+            low, high, _ = declared.slider
+            return (low, high) if low < high else [low]
         low, high = (start / 4, start * 4) if start else (declared.low, declared.high)
         if not start and high - low > 100:
             raise InputError(f"{name} has no usual range. Give one, within {declared.allowed}.")

@@ -4,10 +4,8 @@ import numpy as np
 
 from ..parallel import kernel
 
-STRETCH, SHIFT = (
-    0.15,
-    0.06,
-)  # At strength 1: the most change to a matrix entry, and shift as a share of the side.
+# At strength 1: the most change to a matrix entry, and shift as a share of the side.
+STRETCH, SHIFT = 0.15, 0.06
 
 
 def distort(pixels: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:

@@ -98,9 +98,8 @@ class Layers:
         for number, place in enumerate(self.places[:stop]):
             before, after = units[number], units[number + 2]
             if isinstance(place.unit, Excite):
-                wta = (
-                    after if isinstance(after, WTA) else None
-                )  # Inhibiting as they fire spares storing losers.
+                # Inhibiting as they fire spares storing losers.
+                wta = after if isinstance(after, WTA) else None
                 volleys = self.column(number).respond(volleys, place.cells, place.fields.cells, wta)
             elif isinstance(place.unit, Pool):
                 volleys = volleys.pooled(place.cells, place.fields.cells)

@@ -118,8 +118,9 @@ class Split(Settings):
         train = self.train or min(10_000, images - (self.score or images // 2))
         score = self.score or min(10_000, images - train)
         if min(train, score) < 2 or train + score > images:
+            given = "".join(f"{name} is {count:,}, " for name, count in vars(self).items() if count)
             raise InputError(
-                f"train is {max(train, 2):,} and score is {max(score, 2):,}, but together they must be at most "
+                f"{given and given + 'but '}train and score must each be at least 2, and together at most "
                 f"the {images:,} training images."
             )
         return train, score

@@ -104,9 +104,8 @@ def _by_reward(layers: Layers, number: int, unit: Excite, pixels: Any, targets: 
 
     def inputs(images: np.ndarray, seed: int, strength: float) -> tuple[Volleys, np.ndarray]:
         shown = distort(pixels[images], strength, np.random.default_rng(seed)) if strength else pixels[images]
-        return layers.run(shown, number).merged(place.cells, place.fields.cells, unit.neuron.t_max)[
-            0
-        ], targets[images]
+        volleys, _ = layers.run(shown, number).merged(place.cells, place.fields.cells, unit.neuron.t_max)
+        return volleys, targets[images]
 
     def correct(block: list[tuple[Volleys, np.ndarray]], rate: float) -> float:
         return sum(reward(*part, rate) for part in block) / sum(len(volleys) for volleys, _ in block)
@@ -117,7 +116,8 @@ def _by_reward(layers: Layers, number: int, unit: Excite, pixels: Any, targets: 
             parts = [order[part] for part in chunks(len(order), layers.chunk)]
             yield from (parts[some] for some in chunks(len(parts), 32))
 
-    sample = inputs(rng.permutation(len(pixels))[: max(layers.chunk, 32)], 0, 0)[0]
+    chosen = rng.permutation(len(pixels))[: max(layers.chunk, 32)]
+    sample = Volleys.stack([inputs(chosen[part], 0, 0)[0] for part in chunks(len(chosen), layers.chunk)])
     reward = Reward(unit, sample, layers.classes, settings.margin, rng.integers(2**32))
     stream, seen, total = blocks(), 0, settings.epochs * len(pixels)
     ready: list[Any] = []
