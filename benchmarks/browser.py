@@ -18,7 +18,7 @@ import browsing
 
 VIEWERS = 10
 
-# Resolves to the ms from the next key press or pointer release to the frame after the element changes.
+# Resolves to the ms from the next key or pointer press to the frame after the element changes.
 WATCH = """([event, selector]) => {
   window.delay = new Promise((resolve) => addEventListener(event, ({ timeStamp }) => {
     const element = document.querySelector(selector), before = element.innerHTML;

@@ -71,7 +71,7 @@ def test_a_kernel_outlives_its_page_only_briefly(monkeypatch):
     kernels._kernels["one"], kernels.shutdown_kernel = None, shutdown
     assert survives(0, 0) and survives(50, 0)  # The page is still loading.
     assert survives(1000, 1) and survives(1010, 0)
-    assert not survives(1020, 0)
+    assert not survives(1025, 0)
     kernels._kernels.clear()
 
 

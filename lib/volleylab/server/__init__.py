@@ -14,6 +14,7 @@ from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 from traitlets.config import Config
 from voila.app import Voila
+from voila.tornado.kernel_websocket_handler import VoilaKernelWebsocketHandler
 
 from ..errors import InputError
 from ..pages import PAGES, PORT
@@ -21,7 +22,9 @@ from ..resources import DASHBOARDS
 
 TEMPLATES = str(Path(__file__).parent / "templates")
 LOOPBACK = "127.0.0.1"
-RECONNECT_SECONDS, LOAD_SECONDS = 15, 60
+# How long a kernel waits for a page that has closed, that has lost its network, and that is still loading.
+CLOSED_SECONDS, RECONNECT_SECONDS, LOAD_SECONDS = 2, 20, 90
+GOING_AWAY = 1001  # The code with which a closing page ends a WebSocket.
 
 
 class Kernels(AsyncMappingKernelManager):
@@ -31,6 +34,9 @@ class Kernels(AsyncMappingKernelManager):
         super().__init__(cull_idle_timeout=LOAD_SECONDS, cull_interval=2, **options)
         self._deadlines: dict[str, float] = {}
 
+    def page_closed(self, kernel_id: str) -> None:
+        self._deadlines[kernel_id] = monotonic() + CLOSED_SECONDS
+
     async def cull_kernel_if_idle(self, kernel_id: str) -> None:
         now = monotonic()
         self._deadlines = {key: when for key, when in self._deadlines.items() if key in self}
@@ -38,6 +44,15 @@ class Kernels(AsyncMappingKernelManager):
             self._deadlines[kernel_id] = now + RECONNECT_SECONDS
         elif now > self._deadlines.setdefault(kernel_id, now + LOAD_SECONDS):
             await self.shutdown_kernel(kernel_id)
+
+
+class Channels(VoilaKernelWebsocketHandler):
+    """Notices a closed tab, which does not always get to send Voila's own request to end its kernel."""
+
+    def on_close(self) -> None:
+        super().on_close()
+        if self.close_code == GOING_AWAY:
+            self.settings["kernel_manager"].page_closed(self.kernel_id)
 
 
 class Landing(JupyterHandler):
@@ -58,7 +73,8 @@ class Server(Voila):
         return settings
 
     def init_handlers(self) -> list[Any]:
-        return [("/", Landing), ("/voila/tree/?", Landing), *super().init_handlers()]
+        channels = r"/api/kernels/(?P<kernel_id>[\w-]+)/channels"
+        return [("/", Landing), ("/voila/tree/?", Landing), (channels, Channels), *super().init_handlers()]
 
     def listen(self) -> None:
         tornado.ioloop.IOLoop.current().add_callback(self._announce)

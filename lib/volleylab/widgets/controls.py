@@ -23,6 +23,11 @@ class Slider(w.FloatSlider):
     A browser snaps any value to the slider's step, adds rounding noise, and sends that back as a move.
     """
 
+    value: float
+    min: float
+    max: float
+    step: float
+
     def __init__(self, **options: Any) -> None:
         super().__init__(readout_format="", **options)
         self._usual_step = self.step
@@ -91,6 +96,8 @@ def control(name: str, declared: Param) -> w.Widget:
     common = {"description": label, "tooltip": declared.meaning}
     if declared.default is not None:
         common["value"] = declared.default
+    elif math.isfinite(declared.low):
+        common["value"] = declared.low
     whole = declared.kind is int
     if declared.choices:
         widget = w.Dropdown(options=declared.choices, **common)

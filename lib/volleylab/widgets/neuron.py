@@ -39,7 +39,7 @@ RACE = {
         label="Threshold per spike", slider=(0.5, 5, 0.125),
     ),
     "t_wta": dataclasses.replace(WTA.params()["window"], default=0.1),
-    "k": Param(1, "with more spikes in the window, none passes", int, 1, 1000, label="k (most winners)", slider=(1, 10, 1)),
+    "k": Param(1, "if more are in the window, none passes", int, 1, 1000, label="k (winners)", slider=(1, 10, 1)),
 }  # fmt: skip
 
 

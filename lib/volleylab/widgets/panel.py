@@ -264,7 +264,8 @@ class Panel(w.VBox):
             f'<a href="{name}.ipynb" aria-current="{str(name == self.page).lower()}">{page.label}</a>'
             for name, page in PAGES.items()
         )
-        menu = w.HTML(markup.tag("nav", markup.Html(f'<a href="../../">volleylab</a>{links}')))
+        home = markup.text(os.environ.get("VOILA_BASE_URL", "/") + "voila/tree")
+        menu = w.HTML(f'<nav><a href="{home}">volleylab</a>{links}</nav>')
         return w.HBox([menu, w.HBox(tools).add_class("vl-tools")]).add_class("vl-bar")
 
 
