@@ -17,6 +17,19 @@ class Neuron(torch.autograd.Function):
         return gradient * (1 - ctx.saved_tensors[0].abs()).clamp(min=0)
 
 
+class Permute(torch.autograd.Function):
+    """Gathers both ways, where autograd would scatter on the way back."""
+
+    @staticmethod
+    def forward(ctx, x, permutation, inverse):
+        ctx.save_for_backward(inverse)
+        return x[:, permutation].contiguous(memory_format=torch.channels_last)
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient[:, ctx.saved_tensors[0]].contiguous(memory_format=torch.channels_last), None, None
+
+
 def tensor(array, dtype=torch.float32):
     made = torch.tensor(array, dtype=dtype)
     return made.contiguous(memory_format=torch.channels_last) if made.ndim == 4 else made
@@ -33,14 +46,16 @@ def ballots(feature_classes, dtype=torch.float32):
 
 def convolve(x, layer, permutation, weights, bias=None):
     if permutation is not None:
-        x = x.permute(0, 2, 3, 1)[..., permutation].permute(0, 3, 1, 2)
+        x = Permute.apply(x, *permutation)
     return F.conv2d(x, weights, bias, layer[0], layer[1], 1, layer[2])
 
 
 def geometry(part):
     """A layer's stride, padding and groups, and its permutation, which is left out where it changes nothing."""
     layer = part.layer
-    permutation = tensor(part.permutation, torch.long) if layer.groups > 1 else None
+    permutation = None
+    if layer.groups > 1:
+        permutation = tensor(part.permutation, torch.long), tensor(part.permutation.argsort(), torch.long)
     return (layer.stride, layer.padding, layer.groups), permutation
 
 
@@ -92,19 +107,22 @@ class Trainer:
                 leaf.sub_(velocity, alpha=t.rate * t.real_rate)
 
 
-def predictor(network, dtype=torch.float32):
-    """The deployed network as a function from images to votes. Its chip layers are exact in bfloat16 too."""
-    first = network.transduction
-    steps = [(*geometry(first), tensor(first.weights), tensor(first.biases))]
-    for part in network.layers:
-        steps.append(
-            (*geometry(part), tensor(unpermuted(part, part.weights), dtype), tensor(part.leaks - 1, dtype))
-        )
-    owners = ballots(network.feature_classes)
+class Predictor(torch.nn.Module):
+    """The deployed network, from images to votes. Its chip layers are exact in bfloat16 too.
 
-    def votes(x):
-        for step in steps:
-            x = (convolve(x, *step) >= 0).to(dtype)
-        return x.float().sum((2, 3)) @ owners
+    The weights are a module's parameters, so that torch.compile can freeze and prepack them.
+    """
 
-    return votes
+    def __init__(self, network, dtype):
+        super().__init__()
+        first, chip = network.transduction, network.layers
+        self.dtype, self.ballots = dtype, ballots(network.feature_classes)
+        self.geometry = [geometry(part) for part in (first, *chip)]
+        weights = [tensor(first.weights), *(tensor(unpermuted(part, part.weights), dtype) for part in chip)]
+        biases = [tensor(first.biases), *(tensor(part.leaks - 1, dtype) for part in chip)]
+        self.weights, self.biases = torch.nn.ParameterList(weights), torch.nn.ParameterList(biases)
+
+    def forward(self, x):
+        for wiring, weights, bias in zip(self.geometry, self.weights, self.biases, strict=True):
+            x = (convolve(x, *wiring, weights, bias) >= 0).to(self.dtype)
+        return x.float().sum((2, 3)) @ self.ballots

@@ -65,7 +65,7 @@ def prediction_rates(network, pixels, batch):
     batches = [pixels[start : start + batch] for start in range(0, len(pixels), batch)]
     theirs = []
     for dtype in torch.float32, torch.bfloat16:
-        votes = torch.compile(peer.predictor(network, dtype), dynamic=False)
+        votes = torch.compile(peer.Predictor(network, dtype), dynamic=False)
         assert (votes(peer.images(batches[0])).numpy() == network.votes(batches[0])).all()
         theirs.append(rate(lambda f=votes: [f(peer.images(b)).argmax(1) for b in batches], len(pixels)))
     return rate(lambda: network.classify(pixels), len(pixels)), max(theirs)
