@@ -192,6 +192,15 @@ def test_parts_and_a_class_called_train(few):
     assert read({"train/1.png": picture, "truck/1.png": picture}).labels.tolist() == ["train", "truck"]
 
 
+def test_parts_are_never_taken_for_classes(few):
+    files = pictures(few, prefix="training_set/") | pictures(few[::4], prefix="test_set/")
+    assert load(files)[1].labels.tolist() == list(range(10))
+    assert len(load(pictures(few, prefix="train/") | {"test/unknown/1.png": PNG})[1]) == 8
+    with pytest.warns(UserWarning, match="left out 2 in no training or test folder"):
+        train, test = load(files | dict.fromkeys(["preview.png", "spare/1.png"], PNG))
+    assert (len(train), test.labels.tolist()) == (40, list(range(10)))
+
+
 def test_loose_pictures_are_fitted_to_a_model(few, digits):
     data = read({f"{i:02}.png": encoded(255 - image) for i, image in enumerate(few.images)})
     assert data.labels is None

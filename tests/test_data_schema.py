@@ -61,7 +61,8 @@ def test_scaling_comes_from_training(digits, sample):
         schema.pixels(digits[1].images * 100.0)
     with pytest.raises(vl.InputError, match="28x28, but the model takes 8x8"):
         schema.pixels(sample[1])
-    images = sample[1].images[:50]
+    images = sample[1].images[:50].copy()
+    images[0] = np.where(images[0] > 127, 255, 0)
     for learned, given in (images, images / 255), (images / 255, images):
         schema = Schema.learn(vl.Dataset(learned, sample[1].labels[:50]))
         np.testing.assert_array_equal(schema.pixels(given)[..., 0], images)

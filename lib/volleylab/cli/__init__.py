@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         _refuse_overwriting(vars(args))
-        report = args.run(args)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"volleylab: {message}", file=sys.stderr)
+            report = args.run(args)
     except (InputError, OSError) as error:
         print(f"volleylab: {error}", file=sys.stderr)
         return 2

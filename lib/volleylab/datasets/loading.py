@@ -49,7 +49,7 @@ def load(source: Source = None, **options: Any) -> tuple[Dataset, Dataset]:
         classes = classes_of(train)
         held = parts.get("test") or parts.get("validation")
         test = held(train.layout) if held else None
-        if test is None or test.labels is None:
+        if test is None or not _can_score(test, classes):
             train, test = train.split(TEST_SHARE)
             if not len(test):
                 raise InputError("Each class has only one example, so none is left to test on.")
@@ -79,6 +79,13 @@ def read(source: Source = None, schema: Schema | None = None, **options: Any) ->
         parts = _parts(files, name, how)
         part = next(part for part in ("test", "validation", "train", "") if part in parts)
         return parts[part](schema.layout if schema else None)
+
+
+def _can_score(test: Dataset, classes: tuple[Any, ...]) -> bool:
+    """Whether a test part has labels. A folder of pictures with a name such as "unknown" gives none."""
+    if test.labels is None:
+        return False
+    return test.files is None or not set(map(str, classes)).isdisjoint(map(str, test.labels))
 
 
 def _named(source: Source) -> str | None:
@@ -115,7 +122,7 @@ def _parts(files: Files, name: str, how: Reading) -> dict[str, Part]:
     if len(pictures) > 2 * len(arrays | tables):
         from .pictures import split_pictures
 
-        groups, reader = split_pictures(pictures), _pictures
+        groups, reader = split_pictures(pictures, name), _pictures
     else:
         reader = _arrays if arrays else _table
         for file, opener in (arrays or tables).items():

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..files import reading
 from . import limits
 from .dataset import Dataset, text_labels
-from .sources import PARTS, Files
+from .sources import PARTS, Files, part_of
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 LONGEST_SIDE = 128  # Photographs shrink to this unless a layout is given.
@@ -49,14 +49,25 @@ def refit(data: Dataset, shape: Shape) -> Dataset:
     return Dataset(images, data.labels, data.name, "x".join(map(str, shape)), data.files)
 
 
-def split_pictures(files: Files) -> dict[str, Files]:
-    """The files of each part. Folders are parts only if all are named so, since "train" may be a class."""
+def split_pictures(files: Files, name: str) -> dict[str, Files]:
+    """The files of each part.
+
+    Since "train" may be a class, folders are parts only if all are named exactly so, or if one that is named for
+    training holds folders and has another part beside it.
+    """
     depth = _shared_depth(files)
-    names = {word: part for part, known in PARTS.items() for word in known}
+    tops = {file: file.split("/")[depth] if file.count("/") > depth else "" for file in files}
+    part = {top: part_of(top) for top in set(tops.values())}
     parts: dict[str, Files] = {}
-    for name, file in files.items():
-        parts.setdefault(names.get(name.split("/")[depth].lower(), ""), {})[name] = file
-    return {"": files} if "" in parts else parts
+    for file, opener in files.items():
+        parts.setdefault(part[tops[file]], {})[file] = opener
+    others = parts.pop("", {})
+    exact = not others and all(top.lower() in PARTS[part[top]] for top in part)
+    nested = len(parts) > 1 and any(file.count("/") > depth + 1 for file in parts.get("train", ()))
+    if not (exact or nested):
+        return {"": files}
+    _leave_out(list(others), name, "no training or test folder")
+    return parts
 
 
 def read_pictures(files: Files, name: str, shape: Shape | None) -> Dataset:
@@ -67,10 +78,7 @@ def read_pictures(files: Files, name: str, shape: Shape | None) -> Dataset:
     if not labels and depth:
         labels = {file: path[-1] for file, path in folders.items() if path[-1].lower() not in PARTS["test"]}
     if labels and len(labels) < len(files):
-        loose = [file for file in files if file not in labels]
-        warnings.warn(
-            f"{name}: left out {len(loose)} in no class's folder, such as {loose[0]}.", stacklevel=2
-        )
+        _leave_out([file for file in files if file not in labels], name, "no class's folder")
         files = {file: files[file] for file in labels}
     shape = shape or _commonest_shape(files)
     images = _allocate(len(files), shape)
@@ -80,6 +88,11 @@ def read_pictures(files: Files, name: str, shape: Shape | None) -> Dataset:
     images = images[..., 0] if shape[2] == 1 else images
     classes = text_labels(np.array(list(labels.values()), object)) if labels else None
     return Dataset(images, classes, name, "x".join(map(str, shape)), list(files))
+
+
+def _leave_out(files: list[str], name: str, place: str) -> None:
+    if files:
+        warnings.warn(f"{name}: left out {len(files)} in {place}, such as {files[0]}.", stacklevel=2)
 
 
 def _shared_depth(files: Files) -> int:

@@ -130,7 +130,8 @@ class Schema:
     def _by_name(self, rows: np.ndarray, names: list[str]) -> np.ndarray:
         """A table's columns in the model's order. Names that are all new, or mere numbers, go by place."""
         if self.columns and sorted(names) == sorted(self.columns):
-            return rows[:, [*map({name: i for i, name in enumerate(names)}.get, self.columns)]]
+            places = {name: place for place, name in enumerate(names)}
+            return rows[:, [places[name] for name in self.columns]]
         known = set(names)
         missing = [name for name in self.columns if name not in known and not name.isdecimal()]
         if missing and not known.isdisjoint(self.columns):
@@ -176,7 +177,9 @@ class Schema:
         whole = (images == np.rint(images)).all(**each)
         # A few far values may be dead pixels, unless training's were fractions.
         foreign = (far > (high > 1) * STRAYS * images[0].size) | (pictures & (high > 255))
-        as_bytes, fractions = foreign & whole & (least >= 0) & (most <= 255), faint & ~whole
+        as_bytes = foreign & whole & (least >= 0) & (most <= 255)
+        # Beside bytes, an image of only 0.0 and 1.0 is black and white, not nearly black.
+        fractions = faint & (~whole | ((high == 255) & (images.dtype.kind in "bf")))
         high = np.select([as_bytes, fractions], [255, 1], high)
         return np.where(as_bytes, 0, low), high, int(far[~as_bytes].sum())
 

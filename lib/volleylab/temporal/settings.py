@@ -118,10 +118,10 @@ class Split(Settings):
         train = self.train or min(10_000, images - (self.score or images // 2))
         score = self.score or min(10_000, images - train)
         if min(train, score) < 2 or train + score > images:
-            given = "".join(f"{name} is {count:,}, " for name, count in vars(self).items() if count)
+            given = " and ".join(f"{name} is {count:,}" for name, count in vars(self).items() if count)
             raise InputError(
-                f"{given and given + 'but '}train and score must each be at least 2, and together at most "
-                f"the {images:,} training images."
+                f"{given or 'There are too few images'}: train and score must each be at least 2, and together "
+                f"at most the {images:,} training images."
             )
         return train, score
 
