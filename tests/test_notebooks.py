@@ -5,9 +5,8 @@ import re
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
-
 import volleylab as vl
+from nbclient import NotebookClient
 from volleylab.course import Exercise, Experiment, check
 from volleylab.course.exercises import answer_key
 from volleylab.resources import NOTEBOOKS

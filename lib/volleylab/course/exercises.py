@@ -41,7 +41,7 @@ class Verdict:
             summary = '<summary style="cursor:pointer">Hint</summary>'
             hint = f"<details{' open' * (self.state == 'wrong')}>{summary}{hint}</details>"
         box = f"border-left:4px solid {colour};background:{colour}18;padding:6px 12px"
-        return f'<div class="vl-{self.state}" style="{box}"><b>{title}</b> {remark}{hint}</div>'
+        return f'<div style="{box}"><b>{title}</b> {remark}{hint}</div>'
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,6 @@ class Experiment(w.VBox):
         super().__init__(
             [w.HBox([*self.controls.values()], layout={"flex_flow": "wrap"}), self.image, self.sentence]
         )
-        self.add_class("vl-experiment")
         self._redraw()  # A mistake in the cell itself deserves an ordinary traceback.
         for control in self.controls.values():
             control.observe(self._moved, "value")
