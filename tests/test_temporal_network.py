@@ -84,6 +84,12 @@ def test_the_seed_alone_decides_the_network(digits, monkeypatch):
     assert not np.array_equal(first, other)
 
 
+def test_keeping_spikes_between_epochs_changes_nothing(digits, monkeypatch):
+    kept = fit(digits[0][:600], epochs=3).columns[-1].weights
+    monkeypatch.setattr("volleylab.temporal.training.KEPT_SPIKES", 0)
+    assert_array_equal(kept, fit(digits[0][:600], epochs=3).columns[-1].weights)
+
+
 def test_a_tap_on_layer_one_is_the_field_study(sample):
     train, score = sample[0][:500], sample[0][500:1000]
     network = fit(train, TwoLayer(threshold=34, dilate=0.82, t_wta=0.04).design([(3, 5), (13, 15)]))
@@ -108,7 +114,7 @@ def test_winners_find_clusters_without_labels():
     assert vl.analyze(WTA(0)(column(volleys)), labels).heldout_accuracy == 1
 
 
-@pytest.mark.parametrize("shape", [(1, 5), (3, 40), (9, 9, 3), (20, 33), (70, 70, 3)])
+@pytest.mark.parametrize("shape", [(1, 5), (3, 40), (9, 9, 3), (16, 48), (70, 70, 3)])
 @pytest.mark.parametrize("preset", ["quick", "best"])
 def test_presets_adapt_to_the_data(shape, preset):
     rng, labels = np.random.default_rng(0), np.arange(90) % 3
@@ -143,6 +149,7 @@ def test_faults_name_silence_and_ties(digits):
         (lambda d: fit(d, Design((Excite(size=4),))), "must have one"),
         (lambda d: fit(d, TwoLayer().design([(1, 6)])), "Unit 0: A corner is <1,6>"),
         (lambda d: Network(vl.datasets.Schema.learn(d), Design((Excite(),)), (vl.Column([1]),)), "shapes"),
+        (lambda d: vl.Column.fit(d.images, d.labels), "must be Volleys"),
         (lambda d: Training(epochs=0), "epochs is 0"),
     ],
 )

@@ -21,7 +21,7 @@ intrinsic: Any = extending.intrinsic  # Numba's stub counts the typing context a
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Vector({dtype})")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..parallel import kernel
-from .volleys import Volleys
+from .volleys import Volleys, check_volleys
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,7 +83,7 @@ def index_labels(labels: Any, count: int) -> tuple[Array, Array]:
 
 def analyze(volleys: Volleys, labels: Any) -> Table:
     """Count labels for each pattern of spikes. Inhibit first: without that, most patterns are the same."""
-    classes, targets = index_labels(labels, len(volleys))
+    classes, targets = index_labels(labels, len(check_volleys(volleys)))
     spiked = np.zeros((len(volleys), -(-volleys.width // 64) * 64), bool)
     spiked[volleys.owners, volleys.lines] = True
     words = np.packbits(spiked, axis=1, bitorder="little").view(np.int64)

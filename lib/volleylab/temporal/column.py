@@ -13,7 +13,7 @@ from . import kernels
 from .analyzer import index_labels
 from .means import Means
 from .settings import WTA, Mean, Neuron
-from .volleys import ALONE, SLIDES, Volleys
+from .volleys import ALONE, SLIDES, Volleys, check_volleys
 
 
 class Firing(NamedTuple):
@@ -64,13 +64,13 @@ class Column:
     @classmethod
     def fit(cls, volleys: Volleys, labels: Any, neuron: Neuron = SLIDES, silent: str = "zero") -> "Column":
         """One neuron for each class, in sorted order, whose weights are that class's mean values."""
-        classes, targets = index_labels(labels, len(volleys))
+        classes, targets = index_labels(labels, len(check_volleys(volleys)))
         means = Means.of(volleys.normalised(neuron), targets, len(classes), neuron.t_max)
         return cls(means.weights(neuron.w_max, Mean(silent).silent), neuron)
 
     def __call__(self, volleys: Volleys) -> Volleys:
         """The output volleys, in global time. A neuron that never reaches the threshold is silent."""
-        return self.respond(volleys, 1, ALONE)
+        return self.respond(check_volleys(volleys), 1, ALONE)
 
     def __getitem__(self, field: int) -> "Column":
         """The column that serves one field."""

@@ -48,6 +48,7 @@ def preset(name: str, data: Dataset) -> Design:
     stride = max(1, min(round(max(height, width) / 32), min(height, width) // 8))
     recipe = RECIPES[name, bool(shaded)]
     size, pool = (3, Pool(2, 1)) if small else (recipe.size + stride - 1, recipe.pool)
+    pool = pool.replace(size=min(pool.size, (min(height, width) - size) // stride + 1))
     neuron = Neuron(t_rise=recipe.t_rise, slope=1, dilate=0.5)
     first = Excite(
         rule="winner",

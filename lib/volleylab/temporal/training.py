@@ -23,6 +23,7 @@ from .volleys import Volleys
 
 ROUNDS = 12  # Batches from which competing neurons learn.
 BATCH_LINES = 8_000_000
+KEPT_SPIKES = 40_000_000  # 320 MB of the last column's inputs may be kept between epochs.
 Progress = Iterator[tuple[float, Callable[[], Column], float | None]]
 
 
@@ -102,30 +103,37 @@ def _by_reward(layers: Layers, number: int, unit: Excite, pixels: Any, targets: 
     """One thread learns from each block of images while the others run the lower layers on the next."""
     place, settings = layers.places[number], layers.design.training
 
-    def inputs(images: np.ndarray, seed: int, strength: float) -> tuple[Volleys, np.ndarray]:
+    order, parts = rng.permutation(len(pixels)), chunks(len(pixels), layers.chunk)
+    kept: dict[int, tuple[Volleys, np.ndarray]] = {}
+
+    def inputs(part: int, seed: int = 0, strength: float = 0) -> tuple[Volleys, np.ndarray]:
+        if part in kept:
+            return kept[part]
+        images = order[parts[part]]
         shown = distort(pixels[images], strength, np.random.default_rng(seed)) if strength else pixels[images]
         volleys, _ = layers.run(shown, number).merged(place.cells, place.fields.cells, unit.neuron.t_max)
+        # Undistorted images give the same spikes in every epoch.
+        if settings.epochs > 1 and not settings.distortion and len(kept) * len(volleys.lines) < KEPT_SPIKES:
+            kept[part] = volleys, targets[images]
         return volleys, targets[images]
 
     def correct(block: list[tuple[Volleys, np.ndarray]], rate: float) -> float:
         return sum(reward(*part, rate) for part in block) / sum(len(volleys) for volleys, _ in block)
 
-    def blocks() -> Iterator[list[np.ndarray]]:
+    def blocks() -> Iterator[list[int]]:
         for _ in range(settings.epochs):
-            order = rng.permutation(len(pixels))
-            parts = [order[part] for part in chunks(len(order), layers.chunk)]
-            yield from (parts[some] for some in chunks(len(parts), 32))
+            turns = rng.permutation(len(parts)).tolist()
+            yield from (turns[some] for some in chunks(len(parts), 32))
 
-    chosen = rng.permutation(len(pixels))[: max(layers.chunk, 32)]
-    sample = Volleys.stack([inputs(chosen[part], 0, 0)[0] for part in chunks(len(chosen), layers.chunk)])
+    sample = Volleys.stack([inputs(part)[0] for part in range(min(len(parts), 1 + 31 // layers.chunk))])
     reward = Reward(unit, sample, layers.classes, settings.margin, rng.integers(2**32))
     stream, seen, total = blocks(), 0, settings.epochs * len(pixels)
     ready: list[Any] = []
-    while (parts := next(stream, [])) or ready:
+    while (block := next(stream, [])) or ready:
         left = 1 - seen / total
         # Distortion fades with the rate, so that training ends on images like those it will meet.
         strength = settings.distortion * min(1, 4 * left)
-        jobs: list[Any] = [partial(inputs, part, rng.integers(2**32), strength) for part in parts]
+        jobs: list[Any] = [partial(inputs, part, rng.integers(2**32), strength) for part in block]
         if not ready:
             ready = each(lambda job: job(), jobs)
             continue

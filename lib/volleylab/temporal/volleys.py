@@ -144,6 +144,15 @@ class Volleys:
         return out.trimmed()
 
 
+def check_volleys(given: Any) -> Volleys:
+    if not isinstance(given, Volleys):
+        raise InputError(
+            f"The volleys are a {type(given).__name__}, but must be Volleys. "
+            "Make them with Volleys.from_times, Volleys.from_values or temporal.encode."
+        )
+    return given
+
+
 def merge(*bundles: Volleys) -> Volleys:
     """Bundles side by side, in global time. ``normalised`` then gives the next column's local time."""
     if len({len(bundle) for bundle in bundles}) != 1:
