@@ -62,7 +62,7 @@ def visit(browser, demo):
     yield visit
     for page in pages:
         problems = list(page.problems)
-        overflow = page.evaluate("document.body.scrollWidth - innerWidth")
+        overflow = page.locator("#rendered_cells").evaluate("cells => cells.scrollWidth - cells.clientWidth")
         browsing.leave(page)
         assert problems == []
         assert overflow <= 0

@@ -57,6 +57,10 @@ def run_lab(args: argparse.Namespace) -> None:
         options += [
             f"--LabApp.default_url=/lab/tree/{first.name}" for first in sorted(NOTEBOOKS.glob("*.ipynb"))[:1]
         ]
+        options += [
+            "--LabApp.news_url=None",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        ]
         LabApp.launch_instance([str(args.folder), "--allow-root", *options])  # Root is usual in containers.
 
 

@@ -93,7 +93,7 @@ def control(name: str, declared: Param) -> w.Widget:
     label = (declared.label or name.replace("_", " ").capitalize()) + (
         f" ({declared.unit})" if declared.unit else ""
     )
-    common = {"description": label, "tooltip": declared.meaning}
+    common: dict[str, Any] = {"description": label, "tooltip": declared.meaning}
     if declared.default is not None:
         common["value"] = declared.default
     elif math.isfinite(declared.low):

@@ -66,6 +66,8 @@ class Handover(w.HTML):
         storage.save(model, folder / _FILE)
         address = f"{request()[0]}/{page}.ipynb?sent={folder.name.removeprefix(_PREFIX)}"
         self.value = f'<a href="{escape(address)}" target="_blank">{escape(label)}</a>'
+        if "VOILA_REQUEST_URL" not in os.environ:
+            self.value += " (needs <code>volleylab demo</code>)"
 
 
 def received() -> Any:

@@ -30,7 +30,7 @@ THREE = [[
     30, 25, 35, 20, 42, 17, 50, 16, 58, 18, 63, 23, 65, 30, 62, 38, 55, 44, 45, 48,
     55, 49, 63, 53, 68, 59, 70, 67, 67, 75, 60, 82, 51, 85, 42, 85, 34, 83, 28, 78,
 ]]  # fmt: skip
-DEEP, WIRED, OPENED = "ready-made", "your two layers", "opened file"
+DEEP, WIRED, OPENED = "ready-made", "your two layers", "your model"
 COVERAGE = Param(
     None, "the share of test images to answer, which sets the last window", float, low=0.001, high=1,
     label="Coverage", slider=(0.3, 1, 0.01),

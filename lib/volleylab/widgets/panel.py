@@ -197,7 +197,8 @@ class Panel(w.VBox):
         )
 
     def show_link(self) -> None:
-        self.shell.dialog("A link to this page with these settings", self.link())
+        condition = "" if "VOILA_REQUEST_URL" in os.environ else ", while `volleylab demo` runs"
+        self.shell.dialog(f"A link to this page with these settings{condition}", self.link())
 
     def load_settings(self, path: str | Path) -> None:
         """Apply a file written by ``export("json")``."""

@@ -25,6 +25,7 @@ function render({ model, el }) {
     }));
     for (const axis of ["rows", "columns"]) {
       const names = ticks[axis] ?? [], every = Math.ceil(names.length / 14);
+      part(axis).style.setProperty("--ticks", names.length / every || 1);
       part(axis).replaceChildren(...names.map((name, i) => make("span", i % every ? "" : name)));
     }
     part("x").textContent = x;
