@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pytest
-from volleylab import InputError
+from volleylab import InputError, eedn
 from volleylab.params import Settings, param
 from volleylab.widgets import markup, models, transfer
 from volleylab.widgets.panel import Panel
@@ -140,6 +140,13 @@ def test_names_stay_text():
     name = '<img src=x> "$'
     for html in (markup.badge(0, name), markup.table([name], [[name]]), markup.stats({name: name})):
         assert "<img" not in html and "&lt;img" in html
+
+
+def test_a_model_passes_from_one_page_to_another(monkeypatch):
+    network, handover = eedn.Network.random("quick", (8, 8, 1)), models.Handover()
+    handover.offer(network, "chip", "Open")
+    monkeypatch.setenv("VOILA_REQUEST_URL", handover.value.split('"')[1])
+    assert (models.received().layers[0].weights == network.layers[0].weights).all()
 
 
 def test_a_model_from_a_closed_page_is_explained(monkeypatch):

@@ -1,6 +1,7 @@
 """Models that outlive a page: examples that are trained once, and one page's model sent to another."""
 
 import contextlib
+import os
 import re
 import tempfile
 from collections.abc import Callable
