@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import psutil
+
 from volleylab.pages import PAGES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

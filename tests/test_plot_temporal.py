@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import volleylab as vl
 from volleylab.plot import style
 from volleylab.plot.fields import cell_text

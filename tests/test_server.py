@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import browsing
 import pytest
+
 from volleylab import server
 from volleylab.cli import main
 from volleylab.cli.serve import copy_notebooks

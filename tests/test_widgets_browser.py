@@ -6,8 +6,9 @@ import browsing
 import numpy as np
 import pandas as pd
 import psutil
-import volleylab as vl
 from playwright.sync_api import expect
+
+import volleylab as vl
 
 
 def test_field_page(visit, digits, tmp_path):

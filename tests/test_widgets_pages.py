@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 import volleylab as vl
 from volleylab.datasets import Schema, named, sketch
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pytest
+
 from volleylab import InputError, eedn
 from volleylab.params import Settings, param
 from volleylab.widgets import markup, models, transfer
