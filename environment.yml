@@ -7,7 +7,7 @@ dependencies:
   - ipywidgets
   - jupyterlab
   - matplotlib-base
-  - numba
+  - numba>=0.65
   - numpy
   - pandas
   - plotly
