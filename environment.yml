@@ -3,7 +3,7 @@ name: volleylab
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.15
   - ipywidgets
   - jupyterlab
   - matplotlib-base
