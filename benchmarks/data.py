@@ -16,8 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import volleylab as vl
 from PIL import Image
+
+import volleylab as vl
 
 COMMAND = [sys.executable, "-m", "volleylab"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -22,9 +22,10 @@ from pathlib import Path
 import browser
 import numpy as np
 import pandas as pd
-import volleylab as vl
 from matplotlib.figure import Figure
 from PIL import Image
+
+import volleylab as vl
 
 ROWS = []
 NOTICEABLE = 0.25  # Seconds. A smaller loss is listed last, whatever its ratio.
@@ -174,7 +175,7 @@ def models():
         )
         mapping = timed(
             lambda: vl.truenorth.simulate(vl.truenorth.allocate(eedn), eedn.transduce(data[:100]))
-        )  # noqa: B023
+        )
         vl.save(eedn, "m.volley")
         seconds = timed(volleylab("map m.volley --data d.npz --images 100"))
         record("map and simulate", "command line", name, seconds, "Python", mapping + numba_start())

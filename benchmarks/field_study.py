@@ -10,6 +10,7 @@ from os import environ
 
 import numpy as np
 import psutil
+
 import volleylab as vl
 from volleylab.studies.field import MEASURES
 

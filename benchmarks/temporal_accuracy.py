@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import psutil
+
 import volleylab as vl
 
 
@@ -24,9 +25,16 @@ def accuracy(name, preset):
     for seed in range(3):
         network, seconds, memory = timed(train, preset, seed=seed)
         # The window comes from the test images' margins alone, and sees none of their labels.
-        sure = vl.datasets.measure(network.with_coverage(test, 0.9).classify(test), network.schema.targets(test))
-        rows.append((100 * network.score(test), 100 * sure["answered_accuracy"], sure["coverage"], seconds, memory))
-        print("  seed {}: {:.2f}%; {:.2f}% at coverage {:.3f}; {:.1f} s; {:.0f} MB".format(seed, *rows[-1]), flush=True)
+        sure = vl.datasets.measure(
+            network.with_coverage(test, 0.9).classify(test), network.schema.targets(test)
+        )
+        rows.append(
+            (100 * network.score(test), 100 * sure["answered_accuracy"], sure["coverage"], seconds, memory)
+        )
+        print(
+            "  seed {}: {:.2f}%; {:.2f}% at coverage {:.3f}; {:.1f} s; {:.0f} MB".format(seed, *rows[-1]),
+            flush=True,
+        )
     augmented = "with" if network.design.training.distortion else "without"
     summary = "{:.2f}%; {:.2f}% at coverage {:.3f}; {:.1f} s; {:.0f} MB".format(*np.mean(rows, axis=0))
     print(f"{name} {preset}, {augmented} augmentation: {summary}", flush=True)

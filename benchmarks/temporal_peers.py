@@ -10,6 +10,7 @@ import time
 import brian2 as b2
 import numpy as np
 import spyker
+
 import volleylab as vl
 
 
@@ -23,7 +24,9 @@ def brian_column(weights, volleys, neuron, step):
     """One column for each volley. Each synapse bends its neuron's potential at a start, a peak and an end."""
     b2.defaultclock.dt = step * b2.ms
     volley, line = np.nonzero(np.isfinite(volleys))
-    inputs = b2.SpikeGeneratorGroup(len(line), np.arange(len(line)), volleys[volley, line].astype(float) * b2.ms)
+    inputs = b2.SpikeGeneratorGroup(
+        len(line), np.arange(len(line)), volleys[volley, line].astype(float) * b2.ms
+    )
     cells = b2.NeuronGroup(
         len(volleys) * len(weights),
         "dv/dt = bend / ms : 1\nbend : 1",
@@ -51,12 +54,19 @@ def brian_column(weights, volleys, neuron, step):
 def judge(train):
     field = vl.FieldStudy.split(train).field(13, 15)
     column, volleys = field.column, field.volleys[:1000].normalised()
-    ours, elapsed = column(volleys).times / column.neuron.dilate, min(seconds(lambda: column(volleys)) for _ in range(5))
+    ours, elapsed = (
+        column(volleys).times / column.neuron.dilate,
+        min(seconds(lambda: column(volleys)) for _ in range(5)),
+    )
     theirs, their_time = brian_column(column.weights, volleys.times, column.neuron, 0.001)
     both = np.isfinite(ours) & np.isfinite(theirs)
     errors = abs(ours[both] - theirs[both])
-    print(f"Brian 2, step 0.001 ms, 10,000 neurons: {(np.isfinite(ours) != np.isfinite(theirs)).sum()} disagree on")
-    print(f"  whether they fire; times differ by {np.median(errors):.4f} ms (median), {errors.max():.4f} ms at most")
+    print(
+        f"Brian 2, step 0.001 ms, 10,000 neurons: {(np.isfinite(ours) != np.isfinite(theirs)).sum()} disagree on"
+    )
+    print(
+        f"  whether they fire; times differ by {np.median(errors):.4f} ms (median), {errors.max():.4f} ms at most"
+    )
     print(f"  Brian {their_time:.1f} s, volleylab {elapsed * 1e3:.2f} ms")
 
 
@@ -69,7 +79,9 @@ def pace(train):
 
     def run(learning, batch):
         for start in range(0, len(images), batch):
-            spikes = spyker.code(spyker.threshold(retina(spyker.to_tensor(images[start : start + batch])), 0.01), 15)
+            spikes = spyker.code(
+                spyker.threshold(retina(spyker.to_tensor(images[start : start + batch])), 0.01), 15
+            )
             potentials = spyker.threshold(layer(spikes), 5)
             if learning:
                 potentials = spyker.inhibit(potentials)
@@ -81,11 +93,16 @@ def pace(train):
     design = vl.temporal.Design((first.replace(neurons=64, size=5), wta, vl.temporal.Pool(4, 2), last))
     network = vl.temporal.fit(train[:500], design, epochs=1)
     network.classify(train[:10])
-    ours = {"train": lambda: vl.temporal.fit(train, design, epochs=1), "predict": lambda: network.classify(train)}
+    ours = {
+        "train": lambda: vl.temporal.fit(train, design, epochs=1),
+        "predict": lambda: network.classify(train),
+    }
     for name, work in ours.items():
         theirs = max(len(images) / seconds(lambda: run(name == "train", batch)) for batch in (8, 64))  # noqa: B023
         rate = len(train) / seconds(work)
-        print(f"{name}: Spyker {theirs:,.0f} images/s; volleylab {rate:,.0f}; {rate / theirs:.0f}x (target 10x)")
+        print(
+            f"{name}: Spyker {theirs:,.0f} images/s; volleylab {rate:,.0f}; {rate / theirs:.0f}x (target 10x)"
+        )
     print("Spyker's figure is for that one layer; ours includes the output column.")
 
 

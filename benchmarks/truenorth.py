@@ -6,6 +6,7 @@ python benchmarks/truenorth.py
 import time
 
 import numpy as np
+
 import volleylab as vl
 from volleylab import truenorth as tn
 

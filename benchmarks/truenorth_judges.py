@@ -15,6 +15,7 @@ import nirtorch
 import numpy as np
 import sanafe
 import torch
+
 import volleylab as vl
 from volleylab import truenorth as tn
 

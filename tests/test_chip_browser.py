@@ -1,8 +1,9 @@
 """The training and chip pages in a real browser."""
 
 import browsing
-import volleylab as vl
 from playwright.sync_api import expect
+
+import volleylab as vl
 
 LAYERS = [(4, 3, 1, 1), (32, 3, 2, 1), (40, 2, 2, 0, 2)]
 

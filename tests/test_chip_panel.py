@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+
 import volleylab as vl
 from volleylab.widgets import chip as page
 

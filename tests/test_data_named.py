@@ -7,8 +7,9 @@ import threading
 
 import numpy as np
 import pytest
-import volleylab as vl
 from test_data_readers import idx
+
+import volleylab as vl
 from volleylab.cli import main
 from volleylab.datasets import named
 

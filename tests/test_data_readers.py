@@ -8,8 +8,9 @@ import zipfile
 
 import numpy as np
 import pytest
-import volleylab as vl
 from PIL import Image
+
+import volleylab as vl
 from volleylab.datasets import Schema, limits, load, read
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-import volleylab as vl
 from sklearn.datasets import load_breast_cancer
 from sklearn.preprocessing import scale
+
+import volleylab as vl
 from volleylab.datasets import Classifier, Schema, diagnose, measure
 
 FORMS = {

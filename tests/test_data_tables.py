@@ -6,8 +6,9 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-import volleylab as vl
 from sklearn.datasets import load_digits, load_iris, load_wine
+
+import volleylab as vl
 from volleylab.datasets import Schema, read
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import volleylab as vl
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -10,6 +9,8 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
+
+import volleylab as vl
 
 KINDS = [vl.TemporalClassifier, vl.EednClassifier]
 

@@ -5,8 +5,9 @@ import re
 
 import nbformat
 import pytest
-import volleylab as vl
 from nbclient import NotebookClient
+
+import volleylab as vl
 from volleylab.course import Exercise, Experiment, check
 from volleylab.course.exercises import answer_key
 from volleylab.resources import NOTEBOOKS

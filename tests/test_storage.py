@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import volleylab as vl
 from test_data_readers import encoded, npz, write, zipped
+
+import volleylab as vl
 from volleylab.cli import main
 from volleylab.files import csv_bytes
 from volleylab.storage import to_bytes

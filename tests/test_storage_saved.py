@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 import volleylab as vl
 from volleylab.storage import VERSION
 from volleylab.temporal import WTA, Design, Excite, Neuron, Pool, Training

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import temporal_twins as twins
-import volleylab as vl
 from numpy.testing import assert_allclose, assert_array_equal
+
+import volleylab as vl
 from volleylab.studies.field import MEASURES
 from volleylab.temporal import Excite, Volleys
 from volleylab.temporal.distort import warp

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import temporal_twins as twins
-import volleylab as vl
 from numpy.testing import assert_allclose, assert_array_equal
+
+import volleylab as vl
 from volleylab.temporal import WTA, Design, Excite, Network, Pool, Training, TwoLayer, Volleys, fit, learn
 
 PLAIN = vl.Neuron(slope=1)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import volleylab as vl
 from numpy.testing import assert_allclose, assert_array_equal
+
+import volleylab as vl
 from volleylab.temporal import Volleys, encode, merge, weight_function
 
 _, X = None, np.inf

@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 import temporal_twins as twins
-import volleylab as vl
 from numpy.testing import assert_array_equal
+
+import volleylab as vl
 from volleylab.cli import main
 from volleylab.studies import field
 

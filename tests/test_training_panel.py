@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 import volleylab as vl
 
 LAYERS = [(4, 3, 1, 1), (32, 3, 2, 1), (40, 2, 2, 0, 2)]

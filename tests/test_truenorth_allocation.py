@@ -2,8 +2,9 @@ import dataclasses
 
 import numpy as np
 import pytest
-import volleylab as vl
 from truenorth_twins import random_network
+
+import volleylab as vl
 from volleylab import truenorth as tn
 from volleylab.truenorth.allocation import wire
 from volleylab.truenorth.chip import BUS, MAX_CORES

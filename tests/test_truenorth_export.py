@@ -4,8 +4,9 @@ import json
 import nir
 import numpy as np
 import pytest
-import volleylab as vl
 from truenorth_twins import random_network, run_ranc
+
+import volleylab as vl
 from volleylab import truenorth as tn
 from volleylab.cli import main
 

@@ -9,8 +9,9 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-import volleylab as vl
 from distributed import Client, LocalCluster
+
+import volleylab as vl
 from volleylab.cli import main
 from volleylab.studies import (
     EednTask,

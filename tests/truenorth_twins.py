@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 
 import numpy as np
+
 import volleylab as vl
 
 

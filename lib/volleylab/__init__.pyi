@@ -8,6 +8,8 @@ from . import truenorth as truenorth
 from . import widgets as widgets
 from .datasets.dataset import Dataset as Dataset
 from .errors import InputError as InputError
+from .estimators import EednClassifier as EednClassifier
+from .estimators import TemporalClassifier as TemporalClassifier
 from .storage import load as load
 from .storage import save as save
 from .studies.field import FieldStudy as FieldStudy
@@ -16,5 +18,3 @@ from .temporal.column import Column as Column
 from .temporal.settings import WTA as WTA
 from .temporal.settings import Neuron as Neuron
 from .temporal.volleys import Volleys as Volleys
-from .estimators import EednClassifier as EednClassifier
-from .estimators import TemporalClassifier as TemporalClassifier

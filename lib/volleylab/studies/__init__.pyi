@@ -1,4 +1,13 @@
+from .field import Field as Field
+from .field import FieldResult as FieldResult
+from .field import FieldStudy as FieldStudy
+from .published import published_tables as published_tables
+from .published import reproduce as reproduce
 from .race import Race as Race
+from .slides import bits_study as bits_study
+from .slides import coding_study as coding_study
+from .slides import size_study as size_study
+from .slides import two_layer_study as two_layer_study
 from .tuning import Tuning as Tuning
 from .tuning import search as search
 from .tuning import sweep as sweep
@@ -9,12 +18,3 @@ from .tuning_tasks import TemporalTask as TemporalTask
 from .tuning_tasks import TwoLayerTask as TwoLayerTask
 from .tuning_trials import Task as Task
 from .tuning_trials import Trial as Trial
-from .field import Field as Field
-from .field import FieldResult as FieldResult
-from .field import FieldStudy as FieldStudy
-from .published import published_tables as published_tables
-from .published import reproduce as reproduce
-from .slides import bits_study as bits_study
-from .slides import coding_study as coding_study
-from .slides import size_study as size_study
-from .slides import two_layer_study as two_layer_study
