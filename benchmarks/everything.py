@@ -162,23 +162,23 @@ def model(kind, name, data):
     return network
 
 
+def one_input(name, data):
+    np.savez("d.npz", x=data.images, y=data.labels)
+    study(name, data)
+    temporal, eedn = model("temporal", name, data), model("eedn", name, data)
+    if len(data) > 60_000:
+        return
+    answer = timed(lambda: temporal.classify(data[0]))
+    record("trace", "Python", f"one of {name}", timed(lambda: temporal.trace(data[0])), "its answer", answer)
+    mapping = timed(lambda: vl.truenorth.simulate(vl.truenorth.allocate(eedn), eedn.transduce(data[:100])))
+    vl.save(eedn, "m.volley")
+    seconds = timed(volleylab("map m.volley --data d.npz --images 100"))
+    record("map and simulate", "command line", name, seconds, "Python", mapping + numba_start())
+
+
 def models():
     for name, data in inputs():
-        np.savez("d.npz", x=data.images, y=data.labels)
-        study(name, data)
-        temporal, eedn = model("temporal", name, data), model("eedn", name, data)
-        if len(data) > 60_000:
-            continue
-        answer = timed(lambda: temporal.classify(data[0]))  # noqa: B023
-        record(
-            "trace", "Python", f"one of {name}", timed(partial(temporal.trace, data[0])), "its answer", answer
-        )
-        mapping = timed(
-            lambda: vl.truenorth.simulate(vl.truenorth.allocate(eedn), eedn.transduce(data[:100]))
-        )
-        vl.save(eedn, "m.volley")
-        seconds = timed(volleylab("map m.volley --data d.npz --images 100"))
-        record("map and simulate", "command line", name, seconds, "Python", mapping + numba_start())
+        one_input(name, data)
 
 
 def files():
