@@ -11,6 +11,7 @@ import datetime
 import time
 
 import pandas as pd
+
 import volleylab as vl
 from volleylab import parallel, resources
 

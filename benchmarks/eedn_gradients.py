@@ -8,6 +8,7 @@ import itertools
 import eedn_peer as peer
 import numpy as np
 import torch
+
 import volleylab as vl
 from volleylab.eedn.learner import Learner
 

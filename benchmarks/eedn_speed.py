@@ -16,6 +16,7 @@ import eedn_peer as peer
 import numba
 import numpy as np
 import torch
+
 import volleylab as vl
 
 # Name: preset, batch, and the targets for training and for prediction.

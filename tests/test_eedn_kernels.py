@@ -5,6 +5,7 @@ import dataclasses
 import eedn_twins as twins
 import numpy as np
 import pytest
+
 import volleylab as vl
 from volleylab import eedn
 from volleylab.eedn import backward, learner

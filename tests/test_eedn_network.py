@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 import volleylab as vl
 from volleylab import eedn
 from volleylab.eedn.parameters import initialise

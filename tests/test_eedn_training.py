@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+
 import volleylab as vl
 from volleylab import cli, eedn, parallel, storage
 from volleylab.eedn import examples, learner

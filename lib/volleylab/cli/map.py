@@ -39,7 +39,7 @@ def _subject(args: argparse.Namespace) -> tuple[Any, Any]:
     elif wanted:
         train, images = load_data(args)
         schema = datasets.Schema.learn(train)
-        layers = eedn.preset(args.preset, eedn.input_shape(schema), len(schema.classes), len(train)).layers
+        layers = eedn.preset_for(args.preset, schema, len(train)).layers
         network = eedn.Network.untrained(layers, schema)
     else:
         network, images = eedn.Network.random(args.preset), None

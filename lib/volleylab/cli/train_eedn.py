@@ -48,8 +48,6 @@ def fit(args: argparse.Namespace, train: Any) -> tuple[Any, dict[str, Any]]:
     from .. import files, storage
 
     path = files.check_writable(args.checkpoint or f"{args.out}.checkpoint")
-    if path == files.check_writable(args.out):
-        raise InputError(f"--checkpoint is {args.checkpoint}, but must differ from --out.")
     run = _start(args, train, path)
     saved = time.monotonic()
     try:

@@ -7,6 +7,7 @@ from .parameters import Parameters as Parameters
 from .parameters import input_shape as input_shape
 from .presets import funnel as funnel
 from .presets import preset as preset
+from .presets import preset_for as preset_for
 from .settings import PRESETS as PRESETS
 from .settings import Layer as Layer
 from .settings import Training as Training

@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..datasets import Schema
 from ..errors import InputError
 from .architecture import MAX_INPUTS, as_layers, fitting_groups
+from .parameters import input_shape
 from .settings import PRESETS, Layer, Training
 
 # fmt: off
@@ -47,6 +49,11 @@ def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, ima
     epochs = min(max(epochs, math.ceil(updates * Training.batch / max(images, 1))), most)
     shift = min(height // 14, width // 14, 4) if best else 0
     return Preset(funnel(shape, classes, overlap=best), Training(epochs=epochs, shift=shift), shape)
+
+
+def preset_for(name: str, schema: Schema, images: int) -> Preset:
+    """A preset for a training set of ``images`` examples with this schema."""
+    return preset(name, input_shape(schema), len(schema.classes), images)
 
 
 def funnel(shape: Sequence[int], classes: int, width: int = 128, overlap: bool = False) -> tuple[Layer, ...]:

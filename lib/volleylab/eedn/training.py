@@ -19,7 +19,7 @@ from .learner import Learner
 from .network import Network
 from .parameters import Parameters, check_stack, initialise, input_shape
 from .planes import WORD, blocks_for
-from .presets import preset
+from .presets import preset_for
 from .settings import Training
 
 MAX_BATCH_NEURONS = 1 << 29  # Each takes from 2 to 12 bytes.
@@ -227,7 +227,7 @@ def train(
         raise InputError(f"resume is a {type(resume).__name__}, but must be an Eedn checkpoint.")
     default = Training()
     if isinstance(layers, str):
-        layers, default, _ = preset(layers, input_shape(schema), len(schema.classes), len(data))
+        layers, default, _ = preset_for(layers, schema, len(data))
     layers = as_layers(layers.architecture if isinstance(layers, Network) else layers)
     training = (training or (resume.training if resume else default)).replace(**changes)
     if training.shift >= (side := min(input_shape(schema)[:2])):

@@ -135,9 +135,7 @@ class EednTask(_ModelTask):
 
     def __init__(self, train: Dataset, score: Dataset, preset: str = "quick", **start: Any) -> None:
         schema = Schema.learn(train)
-        self.layers, training, _ = eedn.preset(
-            preset, eedn.input_shape(schema), len(schema.classes), len(train)
-        )
+        self.layers, training, _ = eedn.preset_for(preset, schema, len(train))
         super().__init__(train, score, training.params(), dataclasses.asdict(training.replace(**start)))
 
     def fit(self, values: Values) -> eedn.Network:

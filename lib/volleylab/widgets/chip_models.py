@@ -78,9 +78,7 @@ class NetworkChooser(w.VBox):
         if UNTRAINED[name] == "one-chip":  # Its published count is for its own images, 32x32 in colour.
             return eedn.Network.random("one-chip"), 'vl.eedn.Network.random("one-chip")'
         schema = datasets.Schema.learn(train)
-        layers = eedn.preset(
-            UNTRAINED[name], eedn.input_shape(schema), len(schema.classes), len(train)
-        ).layers
+        layers = eedn.preset_for(UNTRAINED[name], schema, len(train)).layers
         code = f"vl.eedn.Network.untrained([{', '.join(map(str, layers))}], vl.datasets.Schema.learn(train))"
         return eedn.Network.untrained(layers, schema), code
 

@@ -68,9 +68,7 @@ class Editor(w.VBox):
             if (name, id(pair)) == (old_name, old_data):
                 return
             schema = self._schema = datasets.Schema.learn(pair[0])
-            layers, training, _ = eedn.preset(
-                name, eedn.input_shape(schema), len(schema.classes), len(pair[0])
-            )
+            layers, training, _ = eedn.preset_for(name, schema, len(pair[0]))
             text = "\n".join(", ".join(map(str, dataclasses.astuple(layer))) for layer in layers)
             values = dataclasses.asdict(training) | {"layers": text}
             self._preset = name, id(pair), values
