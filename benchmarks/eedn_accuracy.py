@@ -1,7 +1,7 @@
 """Eedn's accuracy on the test images, as the simulated chip scores it. Needs full MNIST or Fashion-MNIST.
 
 python benchmarks/eedn_accuracy.py                    the `quick` preset, in seconds
-python benchmarks/eedn_accuracy.py RUN ... --record   the named runs, of up to a quarter of an hour each
+python benchmarks/eedn_accuracy.py RUN ... --record   the named runs, of up to 20 minutes of CPU each
 
 --record writes the figures to data/eedn-accuracy.csv and redraws docs/eedn-accuracy.svg.
 """

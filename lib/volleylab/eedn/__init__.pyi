@@ -1,10 +1,10 @@
 from .architecture import check as check
 from .architecture import fitting_groups as fitting_groups
+from .architecture import input_shape as input_shape
 from .network import Network as Network
 from .network import TernaryLayer as TernaryLayer
 from .network import Transduction as Transduction
 from .parameters import Parameters as Parameters
-from .parameters import input_shape as input_shape
 from .presets import funnel as funnel
 from .presets import preset as preset
 from .presets import preset_for as preset_for

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..datasets import Schema
 from ..errors import InputError
 from .settings import Layer
 
@@ -23,6 +24,11 @@ def as_layers(layers: Iterable[Any]) -> tuple[Layer, ...]:
         raise InputError(
             f"layers is {layers!r}, but must list (features, kernel, stride, padding, groups) for each layer."
         ) from None
+
+
+def input_shape(schema: Schema) -> Shape:
+    """The images that a network sees. A table's row is one pixel with a channel for each column."""
+    return (1, 1, schema.shape[1]) if schema.table else schema.shape
 
 
 def layer_name(index: int, layer: Layer) -> str:

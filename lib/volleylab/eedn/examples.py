@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from ..datasets import Dataset, Schema
-from .parameters import input_shape
+from .architecture import input_shape
 from .settings import Training
 
 MAX_HELD_OUT = 5000

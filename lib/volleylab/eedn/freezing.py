@@ -8,10 +8,11 @@ import numpy as np
 from .. import parallel
 from ..datasets import Schema
 from . import forward
+from .architecture import input_shape
 from .backward import EPSILON
 from .filters import Filters
 from .network import MAX_LEAK, Network, TernaryLayer, Transduction, chunk_size, propagate
-from .parameters import Parameters, input_shape
+from .parameters import Parameters
 from .planes import live_images
 
 

@@ -16,9 +16,9 @@ from .. import parallel
 from ..datasets import Classifier, Dataset, Schema
 from ..errors import InputError
 from . import forward
-from .architecture import Shape, as_layers, check, layer_name
+from .architecture import Shape, as_layers, check, input_shape, layer_name
 from .filters import Filters
-from .parameters import LARGE, check_array, check_stack, check_ternary, initialise, input_shape, weight_shape
+from .parameters import LARGE, check_array, check_stack, check_ternary, initialise, weight_shape
 from .planes import WORD, Grid, pack
 from .presets import preset
 from .settings import Layer

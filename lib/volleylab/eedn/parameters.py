@@ -9,7 +9,7 @@ import numpy as np
 
 from ..datasets import Schema
 from ..errors import InputError
-from .architecture import Shape, check, layer_name
+from .architecture import check, input_shape, layer_name
 from .filters import Filters
 from .settings import Layer
 
@@ -46,11 +46,6 @@ class Parameters:
             raise InputError(f"{name} is the transduction, and must have real weights only.")
         for field, size in ("hidden", 4), ("velocities", 4), ("biases", 1), ("bias_velocities", 1):
             check_array(f"{name}: the {field}", getattr(self, field), "float32", shape[:size], -LARGE, LARGE)
-
-
-def input_shape(schema: Schema) -> Shape:
-    """The images that a network sees. A table's row is one pixel with a channel for each column."""
-    return (1, 1, schema.shape[1]) if schema.table else schema.shape
 
 
 def weight_shape(layer: Layer, inputs: int) -> tuple[int, int, int, int]:

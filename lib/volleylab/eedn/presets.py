@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from ..datasets import Schema
 from ..errors import InputError
-from .architecture import MAX_INPUTS, as_layers, fitting_groups
-from .parameters import input_shape
+from .architecture import MAX_INPUTS, as_layers, fitting_groups, input_shape
 from .settings import PRESETS, Layer, Training
 
 # fmt: off

@@ -12,12 +12,12 @@ import numpy as np
 from .. import parallel
 from ..datasets import Dataset, Schema
 from ..errors import InputError
-from .architecture import as_layers, check
+from .architecture import as_layers, check, input_shape
 from .examples import Examples, shifted
 from .freezing import freeze
 from .learner import Learner
 from .network import Network
-from .parameters import Parameters, check_stack, initialise, input_shape
+from .parameters import Parameters, check_stack, initialise
 from .planes import WORD, blocks_for
 from .presets import preset_for
 from .settings import Training

@@ -37,10 +37,8 @@ def accuracy_against_cores(table: "pd.DataFrame", ax: "Axes | None" = None) -> "
     ax.plot(table["cores"], 100 * table["accuracy"], "o-", color=style.BLUE)
     for name, cores, accuracy in zip(table["network"], table["cores"], table["accuracy"], strict=True):
         text = f"{style.plain(name)}\n{accuracy:.2%}"
-        ax.annotate(
-            text, (cores, 100 * accuracy), (0, 7), textcoords="offset points", ha="center", fontsize=8
-        )
+        ax.annotate(text, (cores, 100 * accuracy), (4, -4), textcoords="offset points", va="top", fontsize=8)
     ax.set_xticks(table["cores"], [f"{cores:,}" for cores in table["cores"]])
     ax.minorticks_off()
-    ax.margins(0.1, 0.25)
+    ax.margins(0.12, 0.2)
     return ax
