@@ -38,8 +38,8 @@ def list_terms(weights: Any, entries: Any, lengths: Any, negatives: Any) -> None
 @kernel(inline="always")
 def _add(a: Any, b: Any, c: Any) -> Any:
     """The carry and the sum of three bits."""
-    either = a ^ b
-    return (a & b) | (either & c), either ^ c
+    either = b ^ c  # The running sum comes as `a`, and so waits on one operation only.
+    return (b & c) | (either & a), either ^ a
 
 
 @kernel(inline="always")
@@ -131,10 +131,20 @@ def respond(
 @kernel(inline="always")
 def _gather(inputs: Any, channels: Any, group: int, sources: Any, tap: int, word: int, rows: Any) -> None:
     """Put one tap of each of a group's inputs in ``rows``, each followed by its complement."""
-    taps = len(sources)
+    taps, spare = len(sources), inputs.shape[1] - 1
     picks = load(sources, tap * sources.shape[1] + word)
+    # Unless a stride skips words, the picks are a run with gaps for padding, which one load fetches.
+    low, high = spare - TILE, 0
+    for lane in range(TILE):
+        pick = np.int64(sources[np.uint64(tap), np.uint64(word + lane)])
+        if pick != spare:
+            low, high = min(low, pick - lane), max(high, pick - lane)
     for channel in range(channels.shape[1]):
-        spikes = _pick(inputs, channels[np.uint64(group), channel] * inputs.shape[1], picks)
+        plane = channels[np.uint64(group), channel] * inputs.shape[1]
+        if low == high:
+            spikes = where(picks == spare, 0, load(inputs, plane + low))
+        else:
+            spikes = _pick(inputs, plane, picks)
         store(rows, (channel * taps + tap) * 2 * TILE, spikes)
         store(rows, (channel * taps + tap) * 2 * TILE + TILE, spikes ^ 0xFFFFFFFF)
 
