@@ -18,7 +18,7 @@ from .layout import square_image
 from .settings import Reading, hint
 
 SNIFF_LINES, SNIFF_CHARACTERS = 60, 4_000_000
-CHUNK_CELLS = 2_000_000
+CHUNK_CELLS = 8_000_000  # pandas pays for each column of each chunk.
 INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|index|level_0|(image|row|sample)?[ _]?id", re.IGNORECASE)
 
 

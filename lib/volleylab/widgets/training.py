@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 LIVE = ("rate", "hysteresis")
 FIXED = tuple(name for name in Training.params() if name not in LIVE)
-FRAME = 0.6  # Seconds between drawings. The browser shares the processor with the training.
+FRAME = 1.0  # Seconds between drawings. The browser shares the processor with the training.
 PARAMS = {
     "layer": Param(2, "the layer whose weights are shown", int, 1, 9999, "", "Layer shown", (1, 9, 1)),
     "image": Param(0, "the test image whose votes are shown", int, 0, math.inf, "", "Test image", (0, 99, 1)),
