@@ -104,7 +104,7 @@ def interrupts():
         "train temporal --preset best --out m.volley",
         "train eedn --preset best --out m.volley",
         "tune --trials 1000",
-        "predict eedn.volley --data large.npz",
+        "map eedn.volley --data large.npz",
         "study --data large.npz --train 200000 --score 200000 --size 8",
     ):
         process = subprocess.Popen([*COMMAND, *job.split()], **QUIET)

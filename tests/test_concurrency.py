@@ -73,3 +73,33 @@ def test_ctrl_c_ends_a_job_that_would_take_many_minutes(job, tmp_path):
     assert done.returncode == 130, done.stderr
     assert "Traceback" not in done.stderr
     assert not (tmp_path / "m.volley").exists()
+
+
+def test_a_thread_may_outlive_the_main_one():
+    done = run(
+        "import threading\n"
+        "from volleylab.parallel import each\n"
+        "def work():\n"
+        "    threading.main_thread().join()\n"
+        "    print(each(abs, [-1, -2, -3]))\n"
+        "threading.Thread(target=work).start()\n"
+    )
+    assert done.stdout.strip() == "[1, 2, 3]", done.stderr
+
+
+def test_an_interrupt_waits_for_the_item_in_hand_and_no_longer():
+    done = run(
+        "import signal, threading, time\n"
+        "from volleylab.parallel import each\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def work(item):\n"
+        "    if threading.current_thread() is threading.main_thread():\n"
+        "        signal.raise_signal(signal.SIGINT)\n"
+        "        print('finished')\n"
+        "    time.sleep(0.01)\n"
+        "try:\n"
+        "    each(work, range(1000))\n"
+        "except KeyboardInterrupt:\n"
+        "    print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)\n"
+    )
+    assert done.stdout.split() == ["finished", "True"], done.stderr

@@ -4,15 +4,16 @@ Kernels are serial and release the GIL. Numba's own ``parallel=True`` is avoided
 layer it aborts the process when two threads call it at once.
 """
 
+import contextlib
 import itertools
+import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core.compiler_lock import global_compiler_lock
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,32 +32,60 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compile_(function) if function else compile_
 
 
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[Callable[[], None]]:
+    """Hold Ctrl-C back until the function given is called, or the block ends.
+
+    Raised at any other moment, it can leave a lock of the pool or of Numba's compiler held for ever.
+    """
+    usual: Any = signal.getsignal(signal.SIGINT)
+    waiting: list[Any] = []
+
+    def deliver() -> None:
+        if waiting:
+            usual(*waiting.pop())
+
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield deliver
+        return
+    signal.signal(signal.SIGINT, lambda *details: waiting.append(details))
+    try:
+        yield deliver
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        deliver()
+
+
 def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """``[work(item) for item in items]`` on every core.
 
     The caller works too, so calls may nest, and an interrupt waits for one item only: keep items short.
     """
+    if len(items) < 2 or THREADS < 2:
+        return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()
     stop = threading.Event()
 
-    def drain() -> None:
+    def drain(between: Callable[[], None] = lambda: None) -> None:
         try:
             while not stop.is_set() and (index := next(tickets)) < len(items):
                 results[index] = work(items[index])
+                between()
         finally:
             stop.set()
 
-    helpers = [_pool.submit(drain) for _ in range(min(THREADS, len(items)) - 1)]
-    try:
-        drain()
-    finally:
-        # An interrupt just as Numba takes its compiler lock leaves it held, and the helpers waiting for ever.
-        while global_compiler_lock.is_locked():
-            global_compiler_lock.release()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+    helpers: list[Any] = []
+    with _interrupts_held() as deliver:
+        # The pool closes when the main thread ends. A thread that outlives it works alone.
+        with contextlib.suppress(RuntimeError):
+            helpers.extend(_pool.submit(drain) for _ in range(min(THREADS, len(items)) - 1))
+        try:
+            drain(deliver)
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
     return results
 
 

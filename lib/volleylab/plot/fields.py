@@ -61,7 +61,10 @@ def field_map(
         dark = style.shade(values, ramp, low, high)[..., :3] @ [0.3, 0.59, 0.11] < 135
         for (row, column), value in np.ndenumerate(values):
             colour = "white" if dark[row, column] else style.INK
-            ax.text(column, row, cell_text(value, difference), ha="center", va="center", size=6, color=colour)
+            text = ax.text(
+                column, row, cell_text(value, difference), ha="center", va="center", size=6, c=colour
+            )
+            text.set_in_layout(False)  # Measuring hundreds of cells would take longer than drawing them.
     style.colourbar(ax, image)
     return ax
 

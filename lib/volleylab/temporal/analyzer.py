@@ -129,9 +129,14 @@ def group(words: Array) -> tuple[Array, Array]:
     return numbers, firsts[:found]
 
 
-@kernel
 def measure(words: Array, bins: Array, repeats: Array, classes: int) -> Measures:
     """The four measures, from patterns as bits. Row i stands for ``repeats[i]`` examples of ``bins[i]``."""
+    # Numba builds a named tuple through Python, and crashes if an interrupt arrives just then.
+    return Measures(*_measure(words, bins, repeats, classes))
+
+
+@kernel
+def _measure(words: Array, bins: Array, repeats: Array, classes: int) -> tuple[float, float, float, float]:
     numbers, firsts = group(words)
     counts = np.zeros((len(firsts) + 1, 2 * classes), np.int32)
     for row in range(len(numbers)):
@@ -154,9 +159,7 @@ def measure(words: Array, bins: Array, repeats: Array, classes: int) -> Measures
         even, odd = _most(counts, row, 0), _most(counts, row, 1)
         heldout += counts[row, 2 * (even if counts[row, 2 * even] else usual_even) + 1]
         heldout += counts[row, 2 * (odd if counts[row, 2 * odd + 1] else usual_odd)]
-    return Measures(
-        right / total, singles_right / singles if singles else np.nan, singles / total, heldout / total
-    )
+    return right / total, singles_right / singles if singles else np.nan, singles / total, heldout / total
 
 
 @kernel(forceinline=True)

@@ -52,7 +52,7 @@ class Chip:
 
     @property
     def chips(self) -> int:
-        return len(np.unique(self.position // SIDE, axis=0))
+        return len(np.unique(self.position // SIDE @ [1 << 32, 1]))
 
     def __repr__(self) -> str:
         return f"Chip(cores={self.cores}, chips={self.chips}, latency={self.latency})"

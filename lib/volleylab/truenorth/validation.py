@@ -64,7 +64,7 @@ def _check_ranges(chip: Chip) -> None:
 
 def _check_grid(chip: Chip) -> None:
     _refuse(chip, chip.position < 0, chip.position, "coordinate {}", "the grid starts at 0")
-    _, cell, tenants = np.unique(chip.position, axis=0, return_inverse=True, return_counts=True)
+    _, cell, tenants = np.unique(chip.position @ [1 << 32, 1], return_inverse=True, return_counts=True)
     sharing = tenants[cell.ravel()]
     _refuse(chip, sharing > 1, sharing, "{} cores in its cell", "a cell holds one")
     for name, line in zip("xy", chip.position.T, strict=True):
