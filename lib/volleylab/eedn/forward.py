@@ -134,17 +134,14 @@ def _gather(inputs: Any, channels: Any, group: int, sources: Any, tap: int, word
     taps, spare = len(sources), inputs.shape[1] - 1
     picks = load(sources, tap * sources.shape[1] + word)
     # Unless a stride skips words, the picks are a run with gaps for padding, which one load fetches.
-    low, high = spare - TILE, 0
+    real, low, high = picks < spare, spare - TILE, 0
     for lane in range(TILE):
-        pick = np.int64(sources[np.uint64(tap), np.uint64(word + lane)])
+        pick: Any = np.int64(sources[np.uint64(tap), np.uint64(word + lane)])
         if pick != spare:
             low, high = min(low, pick - lane), max(high, pick - lane)
     for channel in range(channels.shape[1]):
         plane = channels[np.uint64(group), channel] * inputs.shape[1]
-        if low == high:
-            spikes = where(picks == spare, 0, load(inputs, plane + low))
-        else:
-            spikes = _pick(inputs, plane, picks)
+        spikes = where(real, load(inputs, plane + low), 0) if low == high else _pick(inputs, plane, picks)
         store(rows, (channel * taps + tap) * 2 * TILE, spikes)
         store(rows, (channel * taps + tap) * 2 * TILE + TILE, spikes ^ 0xFFFFFFFF)
 
