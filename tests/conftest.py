@@ -40,7 +40,7 @@ def demo():
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Playwright keeps an event loop running, which other modules must not meet.
 def browser():
     if not browsing.CHROMIUM:
         pytest.skip("needs Chromium on PATH")
