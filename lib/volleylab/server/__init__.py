@@ -56,6 +56,8 @@ class Channels(VoilaKernelWebsocketHandler):
 
 
 class Landing(JupyterHandler):
+    write_error = tornado.web.RequestHandler.write_error  # Jupyter's error page needs files that Voila lacks.
+
     @tornado.web.authenticated
     def get(self) -> None:
         self.finish(self.settings["voila_jinja2_env"].get_template("landing.html").render(pages=PAGES))
