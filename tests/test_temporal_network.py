@@ -157,3 +157,10 @@ def test_faults_name_silence_and_ties(digits):
 def test_bad_input_is_named(digits, make, message):
     with pytest.raises(vl.InputError, match=message):
         make(digits[0])
+
+
+def test_a_trace_gives_the_volley_behind_any_field(deep, digits):
+    trace = deep.trace(digits[1][0])
+    fired = deep.columns[1][3](trace.received(4, field=3))
+    assert len(fired.lines)
+    assert_array_equal(fired.times[0], trace.stages[5].times[1, 1])

@@ -37,9 +37,9 @@ def run(args: argparse.Namespace) -> Report:
     if data.files is not None:
         values["files"] = data.files
     # Loose pictures in one folder have its name for a label, which means nothing unless it is a class.
-    if data.labels is not None and (data.files is None or (model.schema.targets(data) >= 0).any()):
+    targets = None if data.labels is None else model.schema.targets(data)
+    if targets is not None and (data.files is None or (targets >= 0).any()):
         table["label"] = data.labels
-        targets = model.schema.targets(data)
         if (targets >= 0).any():
             values |= datasets.measure(answers, targets)
             summary += f", accuracy {values['accuracy']:.4f}"

@@ -63,7 +63,7 @@ def network_faults(layers: Layers, pixels: np.ndarray, window: float) -> list[st
             )
             return [f"No spike leaves unit {number} for {silent:.0%} of the examples. {cause}."]
     faults, column = [], layers.columns[-1]
-    classes = Volleys.from_times(out.times.reshape(len(pixels), layers.classes, -1).min(axis=2))
+    classes = Volleys.from_times(layers.class_times(out))
     if (tied := (WTA(window)(classes).counts > 1).mean()) >= 0.5:
         faults.append(
             f"Classes tie within {window:g} ms for {tied:.0%} of the examples, so the network abstains."

@@ -107,6 +107,10 @@ class Layers:
                 volleys = place.unit(volleys)
         return volleys
 
+    def class_times(self, out: Volleys) -> np.ndarray:
+        """(examples, classes): the first spike of each class's neurons in the last unit's output."""
+        return out.times.reshape(len(out), self.classes, out.width // self.classes).min(axis=2)
+
     def map(self, pixels: np.ndarray, stop: int, finish: Callable[[Volleys], R]) -> Iterator[R]:
         """``finish`` of ``run`` on each chunk of images, on every core and in bounded memory."""
         parts = chunks(len(pixels), self.chunk) or [slice(0, 0)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..datasets import Classifier, Dataset, Schema
+from ..datasets import Classifier, Dataset, Schema, measure
 from ..errors import InputError
 from ..params import Param
 from .analyzer import Table, analyze
@@ -57,10 +57,7 @@ class Network(Classifier):
 
     def class_times(self, data: Any) -> np.ndarray:
         """(examples, classes): each class's first spike in global time, or infinity."""
-        shape = -1, len(self.schema.classes), self.layers.places[-1].gives[2] // len(self.schema.classes)
-        parts = self.layers.map(
-            self.schema.pixels(data), len(self.design.units), lambda out: out.times.reshape(shape).min(axis=2)
-        )
+        parts = self.layers.map(self.schema.pixels(data), len(self.design.units), self.layers.class_times)
         return np.concatenate(list(parts))
 
     def classify(self, data: Any) -> np.ndarray:
@@ -90,9 +87,9 @@ class Network(Classifier):
         finite = np.append(margins[margins < np.inf], 0)
         rows = []
         for window in np.unique(np.quantile(finite, np.linspace(0, 0.98, points))):
-            answers = race(times, window)[0]
-            if (answered := answers >= 0).any():
-                rows.append((window, answered.mean(), (answers == targets)[answered].mean()))
+            scores = measure(race(times, window)[0], targets)
+            if scores["coverage"]:
+                rows.append((window, scores["coverage"], scores["answered_accuracy"]))
         return pd.DataFrame(rows, columns=["window", "coverage", "accuracy"])
 
     def tap(self, data: Any, unit: int, field: int | None = None) -> Volleys:

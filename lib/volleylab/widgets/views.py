@@ -108,9 +108,6 @@ class Grid(anywidget.AnyWidget):
         """Call back with each cell that the user picks. A change of ``value`` from Python does not count."""
         self.on_msg(lambda _, message, __: callback(*message["cell"]))
 
-    def on_pick(self, callback: Callable[[], None]) -> None:
-        self.observe(lambda _: callback(), "value")
-
 
 class Rows(anywidget.AnyWidget):
     """A ``markup.table`` in ``html`` whose rows can be picked. ``value`` is the picked row's index."""
