@@ -47,7 +47,7 @@ def scale(train):
     shifted = [np.roll(train.images, (n // 3 - 1, n % 3 - 1), (1, 2)) for n in range(10)]
     np.savez("large.npz", x=np.concatenate(shifted), y=np.tile(train.labels, 10))
     np.savez("small.npz", x=train.images, y=train.labels)
-    vl.save(vl.eedn.fit("quick", train[:2000], epochs=1), "eedn.volley")
+    vl.save(vl.eedn.fit(train[:2000], "quick", epochs=1), "eedn.volley")
     vl.save(vl.temporal.fit(train[:2000], vl.temporal.TwoLayer().design()), "temporal.volley")
     jobs = {
         "load and split": [

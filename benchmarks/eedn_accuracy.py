@@ -35,7 +35,7 @@ def measure(name):
     train, test = vl.datasets.load(data)
     training = None if isinstance(layers, str) else vl.eedn.preset("best").training
     wall, cpu = time.perf_counter(), time.process_time()
-    run = vl.eedn.train(layers, train, training)
+    run = vl.eedn.train(train, layers, training=training)
     step = next(step for step in run if step.phase == "done")
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     chip = vl.truenorth.allocate(step.network, train)

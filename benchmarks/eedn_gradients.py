@@ -17,7 +17,7 @@ TOLERANCE = 1e-3
 
 def judge(preset, data, updates):
     """The largest error of any layer's gradients, as a share of that layer's largest gradient."""
-    run = vl.eedn.train(preset, data, batch=32, sparsity=1e-3, validation=0)
+    run = vl.eedn.train(data, preset, batch=32, sparsity=1e-3, validation=0)
     for _ in itertools.islice(run, updates):
         pass
     state = run.checkpoint()

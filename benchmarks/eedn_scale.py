@@ -18,9 +18,9 @@ import volleylab as vl
 def measure(preset, copies):
     train, _ = vl.datasets.load("mnist")
     data = vl.Dataset(np.tile(train.images, (copies, 1, 1)), np.tile(train.labels, copies))
-    vl.eedn.fit(preset, data[:64], epochs=1)  # Loads or compiles the kernels.
+    vl.eedn.fit(data[:64], preset, epochs=1)  # Loads or compiles the kernels.
     times, cpu = [time.perf_counter()], time.process_time()
-    for step in vl.eedn.train(preset, data, epochs=1):  # noqa: B007
+    for step in vl.eedn.train(data, preset, epochs=1):  # noqa: B007
         times.append(time.perf_counter())
     cpu = time.process_time() - cpu
     step.network.classify(data)

@@ -48,7 +48,7 @@ def report(what, ours, theirs, target):
 
 
 def training_rates(preset, data, batch):
-    run = vl.eedn.train(preset, data, batch=batch, epochs=10_000, validation=0)
+    run = vl.eedn.train(data, preset, batch=batch, epochs=10_000, validation=0)
     trainer = peer.Trainer(run.checkpoint())
     loss, update = torch.compile(trainer.loss, dynamic=False), torch.compile(trainer.update, dynamic=False)
     pixels, targets = run.schema.pixels(data), torch.tensor(run.schema.targets(data)).long()
@@ -89,7 +89,7 @@ def main(names):
         torch.compiler.reset()
         print(f"{preset}, batch {batch}")
         report("training", *training_rates(preset, data, batch), training_target)
-        network = vl.eedn.fit(preset, data, epochs=1)
+        network = vl.eedn.fit(data, preset, epochs=1)
         pixels = network.schema.pixels(data)
         if name == "batch-32":
             report("prediction, 32 images", *prediction_rates(network, pixels[:32], 32), prediction_target)

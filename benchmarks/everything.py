@@ -118,7 +118,7 @@ def study(name, data):
 def model(kind, name, data):
     fit = {
         "temporal": partial(vl.temporal.fit, data, "quick", 1),
-        "eedn": partial(vl.eedn.fit, "quick", data, epochs=1, validation=0),
+        "eedn": partial(vl.eedn.fit, data, "quick", epochs=1, validation=0),
     }[kind]
     made = []
     training, network = timed(lambda: made.append(fit())), made[-1]

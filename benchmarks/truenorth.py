@@ -38,7 +38,7 @@ def main():
     print(f"  hops: {hop_share(ibm, chip, colour[100:])}")
 
     for preset in ("quick", "benchmark"):
-        network = vl.eedn.fit(preset, train[:10_000], epochs=1)
+        network = vl.eedn.fit(train[:10_000], preset, epochs=1)
         chip = tn.allocate(network, train)
         print(f"{preset}, after one epoch of 10,000 images: {chip.cores:,} cores")
         print(f"  hops: {hop_share(network, chip, test[:1000])}")

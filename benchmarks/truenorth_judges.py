@@ -118,5 +118,5 @@ def judge_sanafe(network, images):
 
 if __name__ == "__main__":
     train, test = vl.datasets.load("mnist-sample")
-    quick, small = (vl.eedn.fit(layers, train, epochs=1) for layers in ("quick", SMALL))
+    quick, small = (vl.eedn.fit(train, layers, epochs=1) for layers in ("quick", SMALL))
     sys.exit(not all([judge_nir(quick, test), judge_sanafe(small, test[:20])]))

@@ -35,7 +35,7 @@ def visit(browser, demo, name, query=""):
 
 def unwatched(train):
     start = time.perf_counter()
-    vl.eedn.fit("quick", train)
+    vl.eedn.fit(train, "quick")
     return time.perf_counter() - start
 
 
@@ -55,7 +55,7 @@ def watched(page, delays):
 
 def main():
     train, _ = vl.datasets.load("mnist")
-    vl.eedn.fit("quick", train[:256], epochs=1)
+    vl.eedn.fit(train[:256], "quick", epochs=1)
     with browsing.Demo() as demo, browsing.chromium() as browser:
         for name in ("chip", "training"):
             browsing.leave(visit(browser, demo, name)[0])

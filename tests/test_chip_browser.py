@@ -24,7 +24,7 @@ def test_training_page_trains_and_sends_its_model(visit, digits):
     expect(progress.locator("b").first).to_have_text("1")
     press(page, "Start")
     training = vl.eedn.preset("quick", (8, 8, 1), 10, len(digits[0])).training
-    *_, last = vl.eedn.train(LAYERS, digits[0], training, epochs=3, batch=128)
+    *_, last = vl.eedn.train(digits[0], LAYERS, training=training, epochs=3, batch=128)
     expect(progress).to_contain_text("done")
     expect(progress).to_contain_text(f"{last.validation_accuracy:.3f}accuracy")
 

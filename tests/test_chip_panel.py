@@ -14,7 +14,7 @@ LAYERS = [(4, 3, 1, 1), (32, 3, 2, 1), (40, 2, 2, 0, 2)]
 
 @pytest.fixture(scope="module")
 def network(digits):
-    return vl.eedn.fit(LAYERS, digits[0], epochs=3)
+    return vl.eedn.fit(digits[0], LAYERS, epochs=3)
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_downloads(panel, monkeypatch):
 
 
 def test_another_kind_of_file_is_refused_and_loses_nothing(panel, digits):
-    vl.save(vl.eedn.train(LAYERS, digits[0]).checkpoint(), "other.volley")
+    vl.save(vl.eedn.train(digits[0], LAYERS).checkpoint(), "other.volley")
     before = panel.settings
     with pytest.raises(vl.InputError, match="only an Eedn network"):
         panel.chooser.open_model("other.volley")

@@ -14,13 +14,13 @@ import volleylab as vl
 
 train, test = vl.datasets.load("digits")
 study = vl.FieldStudy.split(train)
-shared = [vl.temporal.fit(train[:200], epochs=1), vl.eedn.fit("quick", train[:200], epochs=1)]
+shared = [vl.temporal.fit(train[:200], epochs=1), vl.eedn.fit(train[:200], "quick", epochs=1)]
 jobs = [
     lambda n: [study.run(vl.Neuron(threshold=30 + n), t_wta=0.02 * i).accuracy for i in range(9)],
     lambda n: [shared[0].class_times(test[n::2]) for _ in range(3)],
     lambda n: [shared[1].votes(test[n::2]) for _ in range(9)],
     lambda n: vl.storage.to_bytes(vl.temporal.fit(train[:200], epochs=1, seed=n)),
-    lambda n: vl.storage.to_bytes(vl.eedn.fit("quick", train[:200], epochs=1, seed=n)),
+    lambda n: vl.storage.to_bytes(vl.eedn.fit(train[:200], "quick", epochs=1, seed=n)),
 ]
 start = threading.Barrier(2)
 for number, job in enumerate(jobs):

@@ -1,5 +1,6 @@
 """The training loop, its checkpoints and its command."""
 
+import inspect
 import itertools
 import json
 import os
@@ -28,15 +29,15 @@ def content(network):
 
 @pytest.fixture(scope="module")
 def steps(digits):
-    return list(eedn.train(SMALL, digits[0], **EVERYTHING))
+    return list(eedn.train(digits[0], SMALL, **EVERYTHING))
 
 
 def test_quick_learns_the_sample(sample):
-    assert eedn.fit("quick", sample[0], epochs=12).score(sample[1]) > 0.94
+    assert eedn.fit(sample[0], "quick", epochs=12).score(sample[1]) > 0.94
 
 
 def test_quick_passes_95_percent_on_mnist_in_one_epoch(mnist):
-    assert eedn.fit("quick", mnist[0], epochs=1).score(mnist[1]) > 0.95
+    assert eedn.fit(mnist[0], "quick", epochs=1).score(mnist[1]) > 0.95
 
 
 def test_colour_images_with_many_named_classes():
@@ -44,7 +45,7 @@ def test_colour_images_with_many_named_classes():
     labels = np.arange(47 * 12) % 47
     images = rng.random((47, 9, 21, 3))[labels] * 0.8 + rng.random((len(labels), 9, 21, 3)) * 0.2
     data = vl.Dataset(images, [f"kind {label}" for label in labels])
-    network = eedn.fit("quick", data[94:], epochs=20)
+    network = eedn.fit(data[94:], "quick", epochs=20)
     assert np.mean(network.predict(data[:94]) == data.labels[:94]) > 0.9
 
 
@@ -61,13 +62,13 @@ def test_steps_report_progress(steps, digits):
 
 
 def test_validation_scores_the_deployed_network_on_images_held_out(digits):
-    run = eedn.train(SMALL, digits[0], epochs=3, validation=0.2)
+    run = eedn.train(digits[0], SMALL, epochs=3, validation=0.2)
     validated = [step for step in run if step.validated]
     assert len(validated) == 3 and len(run.validation) == 288 and run.batches == 3 * ((1438 - 288) // 128)
     assert [step.validation_accuracy for step in validated] == [
         s.network.score(run.validation) for s in validated
     ]
-    *_, last = eedn.train(SMALL, digits[0], epochs=1, validation=digits[1])
+    *_, last = eedn.train(digits[0], SMALL, epochs=1, validation=digits[1])
     assert last.batches == 1438 // 128 and last.validation_accuracy == last.network.score(digits[1])
 
 
@@ -76,35 +77,35 @@ def test_the_seed_alone_decides_the_network(steps, digits, monkeypatch):
     monkeypatch.setattr(parallel, "THREADS", 5)
     with ThreadPoolExecutor(3) as pool:
         same, again, other = pool.map(
-            lambda s: eedn.fit(SMALL, digits[0], **EVERYTHING | {"seed": s}), (3, 3, 4)
+            lambda s: eedn.fit(digits[0], SMALL, **EVERYTHING | {"seed": s}), (3, 3, 4)
         )
     assert content(same) == content(again) == content(steps[-1].network) != content(other)
 
 
 @pytest.mark.parametrize("change", [{"shift": 0}, {"dropout": 0}, {"sparsity": 0}, {"schedule": "steps"}])
 def test_each_option_has_an_effect(steps, digits, change):
-    assert content(eedn.fit(SMALL, digits[0], **EVERYTHING | change)) != content(steps[-1].network)
+    assert content(eedn.fit(digits[0], SMALL, **EVERYTHING | change)) != content(steps[-1].network)
 
 
 @pytest.mark.parametrize("stop", [0, 12, 45, -2])
 def test_a_saved_checkpoint_resumes_to_the_same_network(steps, digits, stop):
-    run = eedn.train(SMALL, digits[0], **EVERYTHING)
+    run = eedn.train(digits[0], SMALL, **EVERYTHING)
     list(itertools.islice(run, stop % len(steps)))
     checkpoint = run.checkpoint()
     next(run)
-    resumed = eedn.fit(SMALL, digits[0], resume=vl.load(storage.to_bytes(checkpoint)))
+    resumed = eedn.fit(digits[0], SMALL, resume=vl.load(storage.to_bytes(checkpoint)))
     assert content(resumed) == content(steps[-1].network)
 
 
 def test_a_checkpoint_refuses_another_run(digits):
-    checkpoint = eedn.train(SMALL, digits[0]).checkpoint()
+    checkpoint = eedn.train(digits[0], SMALL).checkpoint()
     for layers, data, changes, message in [
         (SMALL, digits[0][::-1], {}, "other training data"),
         (SMALL[:3], digits[0], {}, "another network"),
         (SMALL, digits[0], {"epochs": 9}, "epochs is 9, but the checkpoint was made with 4"),
     ]:
         with pytest.raises(vl.InputError, match=message):
-            eedn.train(layers, data, resume=checkpoint, **changes)
+            eedn.train(data, layers, resume=checkpoint, **changes)
 
 
 def interrupt(*_):
@@ -112,7 +113,7 @@ def interrupt(*_):
 
 
 def test_an_interrupted_loop_goes_on(steps, digits, monkeypatch):
-    run = eedn.train(SMALL, digits[0], **EVERYTHING)
+    run = eedn.train(digits[0], SMALL, **EVERYTHING)
     list(itertools.islice(run, 5))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(learner.backward, "to_inputs", interrupt)
@@ -122,7 +123,7 @@ def test_an_interrupted_loop_goes_on(steps, digits, monkeypatch):
 
 
 def test_a_dropped_run_is_freed_at_once(digits):
-    run = eedn.train(SMALL, digits[0])
+    run = eedn.train(digits[0], SMALL)
     next(run)
     reference = weakref.ref(run)
     del run
@@ -130,7 +131,7 @@ def test_a_dropped_run_is_freed_at_once(digits):
 
 
 def test_half_an_update_is_never_saved(digits, monkeypatch):
-    run = eedn.train(SMALL, digits[0])
+    run = eedn.train(digits[0], SMALL)
     monkeypatch.setattr(learner.backward, "cast", interrupt)
     with pytest.raises(KeyboardInterrupt):
         next(run)
@@ -139,7 +140,7 @@ def test_half_an_update_is_never_saved(digits, monkeypatch):
 
 
 def test_rate_and_hysteresis_change_during_a_run(digits):
-    run = eedn.train(SMALL, digits[0], schedule="constant")
+    run = eedn.train(digits[0], SMALL, schedule="constant")
     next(run)
     run.adjust(rate=0, hysteresis=0)
     before = run.hidden[0].copy()
@@ -161,7 +162,7 @@ def test_shifts_move_whole_images_within_their_reach():
 
 def test_identical_images_stay_finite_and_are_diagnosed():
     data = vl.Dataset(np.full((40, 6, 6), 9, np.uint8), np.arange(40) % 2)
-    network = eedn.fit([(4, 3), *[(16,)] * 14], data, epochs=30)
+    network = eedn.fit(data, [(4, 3), *[(16,)] * 14], epochs=30)
     assert "Layer 0" in " ".join(vl.datasets.diagnose(network, data))
 
 
@@ -177,7 +178,15 @@ def test_identical_images_stay_finite_and_are_diagnosed():
 )
 def test_bad_settings_are_refused_at_the_call(digits, layers, changes, message):
     with pytest.raises(vl.InputError, match=message):
-        eedn.train(layers, digits[0], **changes)
+        eedn.train(digits[0], layers, **changes)
+
+
+def test_the_data_comes_first_as_in_the_temporal_model(digits):
+    for model in eedn, vl.temporal:
+        assert list(inspect.signature(model.fit).parameters)[:4] == ["data", "preset", "epochs", "seed"]
+    for arguments in ("quick", digits[0]), (SMALL, digits[0], eedn.Training()):
+        with pytest.raises(vl.InputError, match=r"data is of type .* It comes first"):
+            eedn.fit(*arguments)
 
 
 def command(out, **changes):
@@ -217,7 +226,7 @@ def test_another_processor_gets_the_same_spikes(steps, digits, tmp_path):
 
 
 def test_the_figures_draw_what_they_are_given(digits):
-    run = eedn.train(SMALL, digits[0])
+    run = eedn.train(digits[0], SMALL)
     left, right = vl.plot.style.figure().subplots(1, 2)
     bars = vl.plot.hidden_weights(run.hidden[0], run.ternary[0], 0.1, left).containers
     assert [sum(bar.datavalues) for bar in bars] == np.bincount(run.ternary[0].ravel() + 1).tolist()

@@ -31,7 +31,7 @@ def model(request, digits):
     return (
         vl.temporal.fit(train, epochs=2)
         if request.param == "temporal"
-        else vl.eedn.fit("quick", train, epochs=3)
+        else vl.eedn.fit(train, "quick", epochs=3)
     )
 
 

@@ -25,7 +25,7 @@ def test_an_old_network_gives_its_old_answers(kind, digits):
 
 def test_an_old_checkpoint_trains_on(digits):
     checkpoint = vl.load(FOLDER / "v1-checkpoint.volley")
-    assert vl.eedn.fit(LAYERS, digits[0], resume=checkpoint).score(digits[1]) > 0.8
+    assert vl.eedn.fit(digits[0], LAYERS, resume=checkpoint).score(digits[1]) > 0.8
 
 
 if __name__ == "__main__":
@@ -33,8 +33,8 @@ if __name__ == "__main__":
     first = Excite(rule="winner", size=4, neurons=16, shared=True, neuron=Neuron(t_rise=24, slope=1))
     last = vl.temporal.preset("quick", train).units[-1]
     design = Design((first, WTA(0.3), Pool(2, 1), last), training=Training(epochs=10))
-    networks = {"temporal": vl.temporal.fit(train, design), "eedn": vl.eedn.fit(LAYERS, train, epochs=15)}
-    run = vl.eedn.train(LAYERS, train, epochs=15)
+    networks = {"temporal": vl.temporal.fit(train, design), "eedn": vl.eedn.fit(train, LAYERS, epochs=15)}
+    run = vl.eedn.train(train, LAYERS, epochs=15)
     next(itertools.dropwhile(lambda step: step.epoch < 14, run))
     stem = f"v{VERSION}"
     for name, model in (networks | {"checkpoint": run.checkpoint()}).items():

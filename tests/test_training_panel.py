@@ -53,7 +53,7 @@ def test_the_download_is_the_network_that_fit_gives(panel, digits, monkeypatch):
     monkeypatch.setattr(panel.shell, "download", files.__setitem__)
     panel.play().join()
     panel.download_model()
-    expected = vl.eedn.fit(LAYERS, digits[0], vl.eedn.Training.pick(panel.settings)).votes(digits[1])
+    expected = vl.eedn.fit(digits[0], LAYERS, training=vl.eedn.Training.pick(panel.settings)).votes(digits[1])
     assert np.array_equal(vl.load(files["eedn.volley"]).votes(digits[1]), expected)
     assert np.array_equal(panel.votes.chart.traces[0]["y"], expected[0])
     panel.play().join()

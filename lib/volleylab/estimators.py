@@ -101,7 +101,7 @@ class EednClassifier(_Estimator):
     def _train(self, data: Dataset, seed: int) -> eedn.Network:
         given = {"epochs": self.epochs, "rate": self.rate, "hysteresis": self.hysteresis}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        return eedn.fit(self.preset, data, seed=seed, validation=0, **changes)
+        return eedn.fit(data, self.preset, seed=seed, validation=0, **changes)
 
     def _scores(self, examples: np.ndarray) -> np.ndarray:
         return self.network_.votes(examples)

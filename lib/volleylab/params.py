@@ -4,11 +4,15 @@ This module, and each ``settings`` module built on it, imports no NumPy, so that
 """
 
 import dataclasses
+import inspect
 import math
+import re
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from .errors import InputError
 
@@ -38,6 +42,12 @@ class Param:
             return f"{noun} of at least {self.low:,.10g} {self.unit}".rstrip()
         return f"{noun} from {self.low:,.10g} to {self.high:,.10g} {self.unit}".rstrip()
 
+    def describe(self, name: str) -> str:
+        """The parameter's entry in ``help()``."""
+        default = "" if self.default is dataclasses.MISSING else f"; default {self.default!r}"
+        meaning = textwrap.fill(f"{self.meaning[:1].upper()}{self.meaning[1:]}.", 100)
+        return f"{name} : {self.allowed}{default}\n{textwrap.indent(meaning, '    ')}"
+
     def check(self, name: str, value: Any) -> Any:
         """Return ``value`` as a plain Python value, or refuse it. None passes if it is the default."""
         if value is None and self.default is None:
@@ -61,11 +71,66 @@ def param(default: Any, meaning: str, *, kind: type | None = None, **details: An
     return dataclasses.field(default=default, metadata={"param": declaration})
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Base of the frozen records whose fields are declared with ``param``."""
+def require(name: str, value: Any, kind: Any, wanted: str) -> None:
+    """Refuse an argument that is not of ``kind``. ``wanted`` ends the sentence, as in "an Eedn network"."""
+    if not isinstance(value, kind):
+        package = type(value).__module__.split(".")
+        owner = f"{package[1]}." if package[0] == __package__ else ""
+        raise InputError(f"{name} is of type {owner}{type(value).__name__}, but must be {wanted}.")
+
+
+class Frozen:
+    """Base of frozen dataclasses. Each array is a read-only copy, so that nothing can change under a cache."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
+        for name, value in self._arguments().items():
+            if hasattr(value, "setflags"):
+                array = value.copy()
+                array.setflags(write=False)
+                object.__setattr__(self, name, array)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without this, a deep copy or a pickle would have writable arrays beside the old caches.
+        return partial(type(self), **self._arguments()), ()
+
+    def _arguments(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.init}
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed, checked as a new record is."""
+        arguments = self._arguments()
+        if unknown := sorted(changes.keys() - arguments.keys()):
+            raise InputError(
+                f"{unknown[0]} is not a setting of {type(self).__name__}, which has {', '.join(arguments)}."
+            )
+        return type(self)(**arguments | changes)
+
+
+@dataclass(frozen=True)
+class Settings(Frozen):
+    """Base of the frozen records whose fields are declared with ``param``.
+
+    A subclass's docstring gains a list of its parameters, before its example.
+    """
+
+    def __init_subclass__(cls) -> None:
+        # This runs before @dataclass does, so the class's own fields are still its attributes.
+        fields = cls.__dataclass_fields__ | vars(cls)
+        entries = [
+            field.metadata["param"].describe(name)
+            for name, field in fields.items()
+            if isinstance(field, dataclasses.Field) and "param" in field.metadata
+        ]
+        if entries:
+            text, *example = re.split(
+                r"\n\n(?=>>>|Examples?\n)", inspect.cleandoc(cls.__doc__ or ""), maxsplit=1
+            )
+            cls.__doc__ = "\n\n".join([text, "\n".join(["Parameters", "----------", *entries]), *example])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         for name, declaration in self.params().items():
             object.__setattr__(self, name, declaration.check(name, getattr(self, name)))
 
@@ -77,9 +142,6 @@ class Settings:
     def pick(cls, values: Mapping[str, Any]) -> Self:
         """Build the record from those of ``values`` that it declares."""
         return cls(**{name: values[name] for name in cls.params() if name in values})
-
-    def replace(self, **changes: Any) -> Self:
-        return dataclasses.replace(self, **changes)
 
 
 def jsonable(value: Any) -> Any:

@@ -80,13 +80,13 @@ def _start(args: argparse.Namespace, train: Any, path: Path) -> Any:
     from .. import eedn, storage
 
     changes = {name: value for name, value in vars(args).items() if name in Training.params()}
-    run = eedn.train(args.layers or args.preset, train, **changes)
+    run = eedn.train(train, args.layers or args.preset, **changes)
     if not (path.exists() if args.resume is None else args.resume):
         return run
     layers, training = run.layers, run.training
     del run
     try:
-        run = eedn.train(layers, train, training, resume=storage.load(path))
+        run = eedn.train(train, layers, training=training, resume=storage.load(path))
     except InputError as error:
         raise InputError(f"{error} To start afresh without {path.name}, pass --no-resume.") from None
     print(f"Going on from {path}, after {run.batch:,} of {run.batches:,} updates.", file=sys.stderr)

@@ -172,6 +172,16 @@ class Network(Classifier):
         """Each layer's spikes as bytes (N, H, W, features), the transduction's first."""
         return self._spikes(data, len(self.shapes))
 
+    def mean_spikes(self, data: Any) -> float:
+        """The spikes of all layers together, for one example on average."""
+        pixels = self._pixels(data)
+
+        def count(chunk: slice) -> int:
+            layers = propagate(self._parts, pixels[chunk])[1:]
+            return sum(int(grid.unpack(planes, chunk.stop - chunk.start).sum()) for grid, planes in layers)
+
+        return sum(parallel.each(count, parallel.chunks(len(pixels), self.chunk))) / len(pixels)
+
     def votes(self, data: Any) -> np.ndarray:
         """The spikes of each class's output features, (N, classes)."""
         return self._poll(self._pixels(data), lambda votes: votes)

@@ -12,6 +12,7 @@ import numpy as np
 from .. import parallel
 from ..datasets import Dataset, Schema
 from ..errors import InputError
+from ..params import require
 from .architecture import as_layers, check, input_shape
 from .examples import Examples, shifted
 from .freezing import freeze
@@ -52,6 +53,11 @@ class Step:
     network: Network = field(repr=False)
     validation_accuracy: float = math.nan
     validated: bool = False
+
+    @property
+    def progress(self) -> float:
+        """The share of the updates that have been made, from 0 to 1."""
+        return self.batch / self.batches
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,30 +210,45 @@ def decline(schedule: str, progress: float) -> float:
 
 
 def train(
-    layers: Any,
     data: Dataset,
-    training: Training | None = None,
+    preset: Any = "quick",
+    epochs: int | None = None,
+    seed: int | None = None,
     *,
+    training: Training | None = None,
     resume: Checkpoint | None = None,
     **changes: Any,
 ) -> Run:
-    """Start training ``layers``: a preset's name, a list of layers, or a network whose layers to use afresh.
+    """Start training. The ``Run`` yields a ``Step`` after each update, and its last has the finished network.
 
-    ``training`` defaults to the preset's settings, and ``changes`` replace its fields. ``validation`` may be
-    a ``Dataset`` instead of a share. With ``resume`` the run goes on from that checkpoint, under the settings
-    in it; the data, the layers and any settings that are given must be the same as before.
+    Parameters
+    ----------
+    data : Dataset
+        The training examples.
+    preset : str, list of layers or Network
+        A name from ``PRESETS``, your own layers, or a network whose layers are used afresh.
+    epochs, seed, **changes
+        Fields of ``Training`` to replace. ``validation`` may be a ``Dataset`` instead of a share.
+    training : Training
+        All settings at once. The default is the preset's, whose seed is 0.
+    resume : Checkpoint
+        Go on from here, under its settings. The data, the layers and any given settings must be as before.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> for step in vl.eedn.train(train, "quick", epochs=1):
+    ...     pass
+    >>> step.phase, step.progress, step.network.votes(test).shape
+    ('done', 1.0, (359, 10))
     """
+    require("data", data, Dataset, "a Dataset. It comes first, as in train(data, 'quick')")
+    require("training", training, Training | None, "an eedn.Training")
+    require("resume", resume, Checkpoint | None, "an Eedn checkpoint")
     schema = Schema.learn(data)
     held_out = changes.pop("validation") if isinstance(changes.get("validation"), Dataset) else None
-    if unknown := sorted(changes.keys() - Training.params().keys()):
-        raise InputError(
-            f"{unknown[0]} is not a setting of training, which has {', '.join(Training.params())}."
-        )
-    if resume is not None and not isinstance(resume, Checkpoint):
-        raise InputError(f"resume is a {type(resume).__name__}, but must be an Eedn checkpoint.")
-    default = Training()
-    if isinstance(layers, str):
-        layers, default, _ = preset_for(layers, schema, len(data))
+    changes |= {name: value for name, value in (("epochs", epochs), ("seed", seed)) if value is not None}
+    layers, default = preset, Training()
+    if isinstance(preset, str):
+        layers, default, _ = preset_for(preset, schema, len(data))
     layers = as_layers(layers.architecture if isinstance(layers, Network) else layers)
     training = (training or (resume.training if resume else default)).replace(**changes)
     if training.shift >= (side := min(input_shape(schema)[:2])):
@@ -255,6 +276,15 @@ def _check_same(start: Checkpoint, resume: Checkpoint) -> None:
         raise InputError(f"The checkpoint was made with another network: {layers}.")
 
 
-def fit(layers: Any, data: Dataset, training: Training | None = None, **options: Any) -> Network:
-    """The network at the end of ``train`` with the same arguments."""
-    return deque(train(layers, data, training, **options), maxlen=1)[0].network
+def fit(
+    data: Dataset, preset: Any = "quick", epochs: int | None = None, seed: int | None = None, **options: Any
+) -> Network:
+    """The network at the end of ``train``.
+
+    ``data``, ``preset``, ``epochs``, ``seed`` and the other ``options`` are as for ``train``.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> vl.eedn.fit(train, "quick", epochs=5).score(test) > 0.8
+    True
+    """
+    return deque(train(data, preset, epochs, seed, **options), maxlen=1)[0].network

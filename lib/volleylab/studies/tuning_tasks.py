@@ -139,7 +139,7 @@ class EednTask(_ModelTask):
         super().__init__(train, score, training.params(), dataclasses.asdict(training.replace(**start)))
 
     def fit(self, values: Values) -> eedn.Network:
-        return eedn.fit(self.layers, self.train, eedn.Training.pick(self.start | values))
+        return eedn.fit(self.train, self.layers, training=eedn.Training.pick(self.start | values))
 
     def fingerprint(self) -> str:
         return f"{super().fingerprint()} {self.layers}"

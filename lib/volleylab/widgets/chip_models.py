@@ -72,7 +72,7 @@ class NetworkChooser(w.VBox):
     def _network(self, name: str, train: Dataset) -> tuple[eedn.Network, str]:
         if name == EXAMPLE:
             network = models.example("eedn", on_step=self._report)
-            return network, 'vl.eedn.fit("quick", vl.datasets.load("mnist-sample")[0])'
+            return network, 'vl.eedn.fit(vl.datasets.load("mnist-sample")[0], "quick")'
         if name not in UNTRAINED:
             return self._offered[name]
         if UNTRAINED[name] == "one-chip":  # Its published count is for its own images, 32x32 in colour.

@@ -46,7 +46,7 @@ def quick(kind: str, name: str, train: Dataset, on_step: Callable[[Any], None]) 
 
     def make() -> Any:
         few = train[:EXAMPLE_IMAGES]
-        for step in eedn.train("quick", few) if kind == "eedn" else temporal.train(few, "quick"):
+        for step in eedn.train(few, "quick") if kind == "eedn" else temporal.train(few, "quick"):
             on_step(step)
         return step.network
 

@@ -40,7 +40,7 @@ PARAMS = {
 @functools.cache
 def _warm_up() -> None:
     """Load or compile every kernel now, so that no button has to wait for one."""
-    eedn.fit([(2, 1), (2, 1), (2, 1)], Dataset(np.eye(16).reshape(16, 4, 4), np.arange(16) % 2), epochs=1)
+    eedn.fit(Dataset(np.eye(16).reshape(16, 4, 4), np.arange(16) % 2), [(2, 1), (2, 1), (2, 1)], epochs=1)
 
 
 class TrainingExplorer(Panel):

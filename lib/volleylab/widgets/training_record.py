@@ -20,7 +20,7 @@ class Record:
     """Whoever calls ``advance`` holds ``turn``. Any thread may read the rest, whose lists only grow."""
 
     def __init__(self, layers: tuple[eedn.Layer, ...], data: Dataset, training: eedn.Training) -> None:
-        self.run = eedn.train(layers, data, training)
+        self.run = eedn.train(data, layers, training=training)
         self.training = training
         self.network = eedn.Network.untrained(layers, self.run.schema, training.seed)
         self.turn = threading.Lock()
@@ -92,7 +92,7 @@ layers = [{layers}]
 training = vl.eedn.{self.training.replace(**changes.pop(0, {}))!r}
 changes = {changes!r}  # made after these updates
 
-run, rows = vl.eedn.train(layers, train, training), []
+run, rows = vl.eedn.train(train, layers, training=training), []
 for step in {"run" if batch else "[]"}:
     if step.phase == "train":
         rows.append({{name: getattr(step, name) for name in {COLUMNS!r}}})
