@@ -2,6 +2,11 @@
 
 import asyncio
 import http.client
+import os
+import socket
+import subprocess
+import sys
+import urllib.request
 from urllib.parse import urlsplit
 
 import browsing
@@ -47,6 +52,27 @@ def test_a_class_needs_the_token(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_logging_out_leads_to_the_login_page(demo):
+    assert get(demo, "/logout")[0] == 302  # With no token there is nothing to forget.
+    with browsing.Demo("--host", "127.0.0.1") as classroom:
+        home = classroom.address.partition("?")[0]
+        viewer = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+        )
+        viewer.open(classroom.address)
+        assert viewer.open(home).url == home
+        assert b"Your lecturer's token" in viewer.open(f"{home}logout").read()
+        assert "/login" in viewer.open(home).url
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/nothing", "/login", "/voila/render/nothing.ipynb", "/voila/files/nothing.png", "/voila/tree/pictures"],
+)
+def test_a_wrong_address_is_no_server_error(demo, path):
+    assert get(demo, path)[0] < 500
+
+
 def test_bad_options_are_named(demo, capsys):
     for options, cause in [
         (["--port", str(demo.port)], f"Cannot listen on 127.0.0.1:{demo.port}"),
@@ -85,3 +111,40 @@ def test_lab_never_overwrites(tmp_path):
     (source / "more" / "two.ipynb").write_text("lesson")
     assert copy_notebooks(folder, source) == [folder / "more" / "two.ipynb"]
     assert (folder / "one.ipynb").read_text() == "my answers"
+
+
+@pytest.mark.parametrize("name", ["volleylab-notebooks", "my course"])
+def test_lab_inside_a_course_opens_that_course(name, tmp_path, monkeypatch, capsys):
+    course = tmp_path / name
+    copy_notebooks(course)
+    (course / "figures").mkdir()
+    for place in course, course / "figures":
+        monkeypatch.chdir(place)
+        assert main(["lab", "--copy-only"]) == 0
+        assert f"are in {course} (0 new files)" in capsys.readouterr().out
+    assert not list(course.rglob("volleylab-notebooks"))
+
+
+def test_one_stray_lesson_makes_no_course(tmp_path, monkeypatch):
+    (tmp_path / "00-start-here.ipynb").write_text("a download")
+    monkeypatch.chdir(tmp_path)
+    assert main(["lab", "--copy-only"]) == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"00-start-here.ipynb", "volleylab-notebooks"}
+
+
+def test_lab_starts_with_no_warning(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "volleylab", "lab", "--no-browser", f"--port={port}"]
+    home = {name: str(tmp_path) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=os.environ | home, stderr=subprocess.PIPE, text=True
+    ) as lab:
+        try:
+            for line in lab.stderr:
+                assert "deprecated" not in line
+                if "is running at" in line:
+                    break
+            assert "is running at" in line
+        finally:
+            lab.terminate()

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..params import Param
 from ..resources import NOTEBOOKS
 
 _PORTS = Param(None, "the port to listen on", int, low=1, high=65535)
+_COURSE = "volleylab-notebooks"
 
 
 def add(commands: Any) -> None:
@@ -24,7 +26,7 @@ def add(commands: Any) -> None:
         commands, "lab", run_lab, "copy the notebooks to a folder and open JupyterLab there"
     )
     lab.add_argument(
-        "folder", nargs="?", type=Path, default=Path("volleylab-notebooks"), help="default: %(default)s"
+        "folder", nargs="?", type=Path, help=f"default: the course that you are in, or else {_COURSE}"
     )
     lab.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
 
@@ -48,9 +50,11 @@ def run_demo(args: argparse.Namespace) -> None:
 
 def run_lab(args: argparse.Namespace) -> None:
     port = _PORTS.check("--port", args.port)
-    copied = copy_notebooks(args.folder)
-    print(f"The notebooks are in {args.folder.resolve()} ({len(copied)} new files).", flush=True)
+    folder = args.folder or course_folder(Path.cwd())
+    copied = copy_notebooks(folder)
+    print(f"The notebooks are in {folder.resolve()} ({len(copied)} new files).", flush=True)
     if not args.copy_only:
+        import voila  # noqa: F401  It turns deprecation warnings on, so it must come before the filter below.
         from jupyterlab.labapp import LabApp
 
         options = ["--no-browser"] * args.no_browser + [f"--port={port}"] * bool(port)
@@ -61,7 +65,19 @@ def run_lab(args: argparse.Namespace) -> None:
             "--LabApp.news_url=None",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         ]
-        LabApp.launch_instance([str(args.folder), "--allow-root", *options])  # Root is usual in containers.
+        # Jupyter reads this deprecated setting of its own as it starts, and no user can act on that.
+        warnings.filterwarnings("ignore", "ServerApp.token config is deprecated", DeprecationWarning)
+        LabApp.launch_instance([str(folder), "--allow-root", *options])  # Root is usual in containers.
+
+
+def course_folder(here: Path) -> Path:
+    """The copy of the course that ``here`` lies in, known by its name or its notebooks; else a new one's place."""
+    names = [notebook.name for notebook in NOTEBOOKS.glob("*.ipynb")]
+    for folder in here, *here.parents:
+        held = sum(os.path.exists(folder / name) for name in names)
+        if folder.name == _COURSE or held > len(names) / 2:
+            return folder
+    return here / _COURSE
 
 
 def copy_notebooks(folder: Path, source: Path = NOTEBOOKS) -> list[Path]:

@@ -63,6 +63,14 @@ class Landing(JupyterHandler):
         self.finish(self.settings["voila_jinja2_env"].get_template("landing.html").render(pages=PAGES))
 
 
+class Logout(Landing):
+    """Forgets the viewer's token. Jupyter's own page for this needs files that Voila lacks."""
+
+    def get(self) -> None:
+        self.identity_provider.clear_login_cookie(self)
+        self.redirect("/")
+
+
 class Server(Voila):
     def setup_template_dirs(self) -> None:
         super().setup_template_dirs()
@@ -76,7 +84,8 @@ class Server(Voila):
 
     def init_handlers(self) -> list[Any]:
         channels = r"/api/kernels/(?P<kernel_id>[\w-]+)/channels"
-        return [("/", Landing), ("/voila/tree/?", Landing), (channels, Channels), *super().init_handlers()]
+        ours = [("/", Landing), ("/voila/tree/?", Landing), ("/logout", Logout), (channels, Channels)]
+        return [*ours, *super().init_handlers()]
 
     def listen(self) -> None:
         tornado.ioloop.IOLoop.current().add_callback(self._announce)
