@@ -65,8 +65,8 @@ def run_lab(args: argparse.Namespace) -> None:
             "--LabApp.news_url=None",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         ]
-        # Jupyter reads this deprecated setting of its own as it starts, and no user can act on that.
-        warnings.filterwarnings("ignore", "ServerApp.token config is deprecated", DeprecationWarning)
+        # Jupyter's parts warn of one another's deprecated settings as they start. No user can act on that.
+        warnings.filterwarnings("ignore", category=DeprecationWarning)
         LabApp.launch_instance([str(folder), "--allow-root", *options])  # Root is usual in containers.
 
 
