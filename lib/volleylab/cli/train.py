@@ -53,7 +53,7 @@ def _train(args: argparse.Namespace, fit: Fit) -> Report:
     seconds = time.perf_counter() - start
     storage.save(network, args.out)
 
-    scores = dict.fromkeys(("accuracy", "coverage"), float("nan"))
+    scores: Any = dict.fromkeys(("accuracy", "coverage"), float("nan"))
     verdict = "There are no labelled test examples to score."
     scored = test if len(test) and test.labels is not None else None
     if scored:

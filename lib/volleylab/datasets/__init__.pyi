@@ -1,7 +1,6 @@
 from . import limits as limits
 from . import pictures as pictures
 from .classifier import Classifier as Classifier
-from .classifier import measure as measure
 from .dataset import Dataset as Dataset
 from .diagnosis import diagnose as diagnose
 from .drawing import sketch as sketch
@@ -12,4 +11,6 @@ from .named import default as default
 from .named import download as download
 from .named import on_disk as on_disk
 from .schema import Schema as Schema
+from .scores import Scores as Scores
+from .scores import measure as measure
 from .settings import Reading as Reading

@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
 from .dataset import Dataset
 from .schema import Schema
+from .scores import Scores, measure
 
 
 class Classifier:
-    """Base of a model that has a ``schema`` field and a ``classify`` method."""
+    """Base of a model that has a ``schema`` field and a ``classify`` method.
+
+    Its methods take a ``Dataset``, an array or DataFrame of examples, or one example.
+
+    >>> issubclass(vl.temporal.Network, vl.datasets.Classifier)
+    True
+    """
 
     schema: Schema
 
@@ -26,19 +32,10 @@ class Classifier:
         """Each example's label, or None where the model abstains."""
         return self.schema.labels(self.classify(data))
 
+    def measure(self, data: Dataset) -> Scores:
+        """Accuracy with its interval, coverage and answered accuracy, on labelled examples."""
+        return measure(self.classify(data), self.schema.targets(data))
+
     def score(self, data: Dataset) -> float:
         """The share of all examples that are answered rightly; an abstention counts as wrong."""
-        return measure(self.classify(data), self.schema.targets(data))["accuracy"]
-
-
-def measure(answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-    """``accuracy`` over all examples, ``coverage``, and ``answered_accuracy``, which is NaN at coverage 0."""
-    if not len(answers):
-        raise InputError("There are no examples to score.")
-    answered = answers >= 0
-    right = int((answered & (answers == targets)).sum())
-    return {
-        "accuracy": right / len(answers),
-        "coverage": float(answered.mean()),
-        "answered_accuracy": right / int(answered.sum()) if answered.any() else np.nan,
-    }
+        return self.measure(data).accuracy

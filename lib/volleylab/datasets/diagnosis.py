@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .classifier import Classifier, measure
+from .classifier import Classifier
 from .dataset import Dataset
+from .scores import measure
 
 SAMPLE = 1000
 FEW = 10
