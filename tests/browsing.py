@@ -78,6 +78,21 @@ def leave(page):
     page.context.close()
 
 
+def slider(page, name):
+    """A setting's slider, which takes arrow keys."""
+    return page.locator(f".vl-set-{name} input[type=range]")
+
+
+def number(page, name):
+    """The box that shows a setting's number."""
+    return page.locator(f".vl-set-{name} input[type=text]")
+
+
+def type_number(page, name, text):
+    number(page, name).fill(text)
+    number(page, name).press("Enter")
+
+
 def drag(page, selector, right):
     """Drag an element this many pixels to the right."""
     box = page.locator(selector).bounding_box()

@@ -19,9 +19,9 @@ from ..truenorth.chip import MAX_CORES
 from . import markup, models
 from .chip_models import EXAMPLE, IMAGES, UNTRAINED, NetworkChooser
 from .chip_views import MEASURES, CoreCloseUp, CoreMap, resources, role
-from .controls import Hidden
 from .markup import card, folded, row
-from .panel import Panel
+from .old.controls import Hidden
+from .old.panel import Panel
 from .votes import Votes
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from ..datasets import Dataset
 from ..errors import InputError
 from ..truenorth.allocation import require_eedn
 from . import models
-from .data import DataChooser
-from .panel import Panel
+from .old.data import DataChooser
+from .old.panel import Panel
 
 IMAGES = 100
 EXAMPLE = "trained example"

@@ -1,200 +1,103 @@
-"""Controls made from parameter declarations, and the settings that they hold."""
+"""Controls made from parameter declarations. They hold nothing: they show values, and report moves."""
 
 import contextlib
-import json
-import math
-import time
-from collections import deque
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from threading import RLock
 from typing import Any
 
+import anywidget
 import ipywidgets as w
-import traitlets
+import traitlets as t
 
-from ..errors import InputError
-from ..params import Param, Settings
+from ..params import Param
+from .state import Item
+from .views import static, synced
 
-_FINEST, _ECHO_SECONDS = 1e-10, 1.0
 
+class Number(anywidget.AnyWidget):
+    """A number to type and, if it has a ``step``, to slide from ``min`` to ``max``.
 
-class Slider(w.FloatSlider):
-    """A slider that keeps the exact value that Python gives it.
-
-    A browser snaps any value to the slider's step, adds rounding noise, and sends that back as a move.
+    The value is never rounded or clipped, as ipywidgets' sliders would do. Text that is no number comes
+    as it was typed, for the setting's check to name. An empty box is None, and shows ``placeholder``.
     """
 
-    value: float
-    min: float
-    max: float
-    step: float
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(readout_format="", **options)
-        self._usual_step = self.step
-        self._given: deque[tuple[float, float]] = deque(maxlen=32)
-
-    def place(self, value: float) -> None:
-        """Go to ``value``, with a finer step until the user's next move if it lies between two steps."""
-        if value != self.value:
-            self._given.extend([(self.value, time.monotonic()), (value, time.monotonic())])
-            self.step = _FINEST  # Neither the old value nor the new may be snapped on the way.
-            self.min, self.max, self.value = min(self.min, value), max(self.max, value), value
-            steps = (self._usual_step, *(10.0**-places for places in range(1, 10)))
-            self.step = next((s for s in steps if abs(math.remainder(value - self.min, s)) < 1e-11), _FINEST)
-
-    def set_state(self, state: dict[str, Any]) -> None:
-        recent = [given for given, when in list(self._given) if time.monotonic() - when < _ECHO_SECONDS]
-        sent = state.get("value", math.inf)
-        if all(abs(sent - given) > 1e-8 for given in (self.value, *recent)):
-            self._given.clear()
-            super().set_state(state)
-            self.step = self._usual_step
-
-
-class Automatic(w.VBox):
-    """A control for a parameter that may be None, which leaves the choice to the library."""
-
-    value = traitlets.Any(None, allow_none=True)
-
-    def __init__(self, inner: w.Widget) -> None:
-        self.inner = inner
-        self.auto = w.Checkbox(True, description="automatic", indent=False)
-        super().__init__([inner, self.auto])
-        inner.disabled = True
-        inner.observe(self._edited, "value")
-        self.auto.observe(self._edited, "value")
-
-    def _edited(self, change: Any) -> None:
-        self.value = None if self.auto.value else self.inner.value
-
-    @traitlets.observe("value")
-    def _assigned(self, change: Any) -> None:
-        with self.auto.hold_trait_notifications():
-            self.auto.value = self.inner.disabled = change.new is None
-            if change.new is not None:
-                assign(self.inner, change.new)
-
-
-class Hidden(w.DOMWidget):
-    """Holds a setting that no single control shows."""
-
-    value = traitlets.Any()
-
-
-def check_corner(name: str, corner: Any) -> list[int]:
-    """A field's one-based [row, column]."""
-    if not isinstance(corner, list | tuple) or len(corner) != 2:
-        raise InputError(f"{name} is {corner!r}, but must be a row and a column, such as [13, 15].")
-    return [Param(1, "a corner's row or column", int, low=1, high=1e6).check(name, part) for part in corner]
+    _esm = static("number.js")
+    value = synced(t.Any(None, allow_none=True))
+    description = synced(t.Unicode())
+    min = synced(t.Float())
+    max = synced(t.Float())
+    step = synced(t.Float())
+    optional = synced(t.Bool())
+    placeholder = synced(t.Unicode("auto"))
+    continuous_update = synced(t.Bool(True))
+    disabled = synced(t.Bool())
 
 
 def control(name: str, declared: Param) -> w.Widget:
-    """A menu, tick box, slider or number box for one declared parameter."""
-    label = (declared.label or name.replace("_", " ").capitalize()) + (
-        f" ({declared.unit})" if declared.unit else ""
-    )
-    common: dict[str, Any] = {"description": label, "tooltip": declared.meaning}
-    if declared.default is not None:
-        common["value"] = declared.default
-    elif math.isfinite(declared.low):
-        common["value"] = declared.low
-    whole = declared.kind is int
-    if declared.choices:
-        widget = w.Dropdown(options=declared.choices, **common)
-    elif declared.kind is bool:
-        widget = w.Checkbox(indent=False, **common)
-    elif declared.kind is str:
-        widget = w.Text(continuous_update=False, **common)
-    elif declared.slider:
-        low, high, step = declared.slider
-        widget = (w.IntSlider if whole else Slider)(min=low, max=high, step=step, **common)
-    else:
-        widget = (w.IntText if whole else w.FloatText)(**common)
-    return Automatic(widget) if declared.default is None else widget
-
-
-def assign(widget: w.Widget, value: Any) -> None:
-    """Set a control. A slider grows to reach a value that is allowed but beyond its usual range."""
-    if isinstance(widget, Slider):
-        widget.place(value)
-    elif isinstance(widget, w.IntSlider):
-        widget.min, widget.max = min(widget.min, value), max(widget.max, value)
-    widget.value = value
-
-
-def _tidy(value: Any) -> Any:
-    """Without a slider's rounding noise."""
-    return float(f"{value:.12g}") if isinstance(value, float) else value
+    """A menu, tick box, text box or number for one declared parameter."""
+    label = declared.label or name.replace("_", " ").capitalize()
+    common = {"description": label + f" ({declared.unit})" * bool(declared.unit), "tooltip": declared.meaning}
+    if declared.choices or declared.kind is Item:
+        return w.Dropdown(options=declared.choices, **common)
+    if declared.kind is bool:
+        return w.Checkbox(indent=False, **common)
+    if declared.kind is str:
+        return w.Text(continuous_update=False, **common)
+    low, high, step = declared.slider or (0, 0, 0)
+    return Number(min=low, max=high, step=step, optional=declared.default is None, **common)
 
 
 class Controls:
-    """Named controls. ``controls[name]`` is the widget, which has the CSS class ``vl-set-NAME``."""
+    """``controls[name]`` is a parameter's widget, which has the CSS class ``vl-set-NAME``.
 
-    def __init__(self, records: tuple[type[Settings], ...], on_change: Callable[[], None]) -> None:
-        self._records, self._on_change = records, on_change
-        self._widgets: dict[str, w.Widget] = {}
-        self._checks: dict[str, Callable[[str, Any], Any]] = {}
-        self.defaults: dict[str, Any] = {}
-        for record in records:
-            for name, declared in record.params().items():
-                self.declare(name, declared)
+    ``on_move(name, value)`` hears of each move by the user, and answers it with ``show``.
+    """
 
-    def declare(self, name: str, declared: Param) -> w.Widget:
-        """Make a control for one more parameter."""
-        return self.add(name, control(name, declared), declared.check)
-
-    def add(self, name: str, widget: w.Widget, check: Callable[[str, Any], Any] | None = None) -> w.Widget:
-        """Make any widget's ``value`` a setting. ``check(name, value)`` returns the value or refuses it."""
-        self._widgets[name], self.defaults[name] = widget, widget.value
-        self._checks[name] = check or self._check_like_default
-        widget.add_class(f"vl-set-{name}").observe(lambda _: self._on_change(), "value")
-        return widget
+    def __init__(self, declared: Mapping[str, Param], on_move: Callable[[str, Any], None]) -> None:
+        self._declared, self._on_move = declared, on_move
+        self.widgets: dict[str, w.Widget] = {}
+        self.lock = RLock()
+        self._values: dict[str, Any] = {}
+        self._showing = False
 
     def __getitem__(self, name: str) -> w.Widget:
-        return self._widgets[name]
+        if name not in self.widgets:
+            self.bind(name, control(name, self._declared[name]))
+        return self.widgets[name]
+
+    def bind(self, name: str, widget: w.Widget) -> Any:
+        """Make any widget's ``value`` the control of a parameter, and return the widget."""
+        self.widgets[name] = widget.add_class(f"vl-set-{name}")
+        widget.observe(functools.partial(self._moved, name), "value")
+        return widget
 
     def box(self, *names: str) -> w.VBox:
         return w.VBox([self[name] for name in names])
 
-    def values(self) -> dict[str, Any]:
-        return {name: _tidy(widget.value) for name, widget in self._widgets.items()}
+    def show(self, values: Mapping[str, Any], menus: Mapping[str, tuple[str, ...]] | None = None) -> None:
+        """Show these values, and the options of any ``menus``."""
+        with self._quietly():
+            for name, options in (menus or {}).items():
+                if name in self.widgets and self[name].options != options:
+                    self[name].options = options
+                    self._values.pop(name, None)
+            for name, widget in self.widgets.items():
+                # A control that is right already is left alone, since its next move may be on the way.
+                if name not in self._values or repr(self._values[name]) != repr(values[name]):
+                    widget.value = self._values[name] = values[name]
 
-    def assign(self, changes: Mapping[str, Any]) -> None:
-        """Change all of these settings or, if one is refused, none."""
-        for name in changes:
-            if name not in self._widgets:
-                raise InputError(
-                    f"{name!r} is not a setting here. The settings are {', '.join(self._widgets)}."
-                )
-        checked = {name: self._checks[name](name, value) for name, value in changes.items()}
-        for record in self._records:
-            if checked.keys() & record.params().keys():
-                record.pick(self.values() | checked)
-        for name, value in checked.items():
-            assign(self[name], value)
+    @contextlib.contextmanager
+    def _quietly(self) -> Iterator[None]:
+        with self.lock:
+            self._showing = True
+            try:
+                yield
+            finally:
+                self._showing = False
 
-    def to_text(self) -> dict[str, str]:
-        """The settings, as a link holds them."""
-        return {
-            name: value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-            for name, value in self.values().items()
-        }
-
-    def from_text(self, texts: Mapping[str, str]) -> dict[str, Any]:
-        """The reverse of ``to_text``. Other names, such as a token, are passed over."""
-        values: dict[str, Any] = {name: text for name, text in texts.items() if name in self._widgets}
-        for name, text in values.items():
-            if not isinstance(self.defaults[name], str):
-                with contextlib.suppress(ValueError, RecursionError):  # Left as text, for its check to name.
-                    values[name] = json.loads(text)
-        return values
-
-    def _check_like_default(self, name: str, value: Any) -> Any:
-        widget, default = self[name], self.defaults[name]
-        if hasattr(widget, "options"):
-            options = [option[1] if isinstance(option, tuple) else option for option in widget.options]
-            if value not in options:
-                raise InputError(f"{name} is {value!r}, but must be one of {', '.join(map(str, options))}.")
-        elif type(value) is not type(default):
-            raise InputError(f"{name} is {value!r}, but must be a value like {default!r}.")
-        return value
+    def _moved(self, name: str, change: Any) -> None:
+        with self.lock:
+            if not self._showing:
+                self._values[name] = change.new
+                self._on_move(name, change.new)

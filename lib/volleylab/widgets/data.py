@@ -1,79 +1,89 @@
 """The choice of a data set: a named one, a download or an upload."""
 
 import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
 
 from .. import datasets
 from ..datasets import Dataset
 from ..datasets.settings import Reading
-from ..errors import InputError
+from ..datasets.sources import title
 from . import markup
 from .controls import Controls
-from .panel import Panel
-from .transfer import by_name
+from .state import Item
+from .upload import Upload
+
+if TYPE_CHECKING:
+    from .panel import Panel
 
 Pair = tuple[Dataset, Dataset]
+Source = str | os.PathLike[str] | Mapping[str, bytes]
 _DOWNLOADS = {"mnist": "Download MNIST (11 MB)", "fashion": "Download Fashion (30 MB)"}
 _KINDS = "Arrays (.npz), a table (.csv), IDX files, or a zip of pictures with a folder for each class."
 
 
-class DataChooser(w.VBox):
-    """Adds the setting ``data`` to a panel. It starts on ``given``: a name, or a (train, test) pair."""
+@functools.cache
+def named(name: str) -> Item:
+    """One of the library's data sets, which is read when it is first used."""
+    return Item(name, f"vl.datasets.load({name!r})", lambda: datasets.load(name))
 
-    def __init__(self, panel: Panel, given: Pair | str | None = None) -> None:
+
+def given(pair: Pair) -> Item:
+    """Training and test sets that came from Python."""
+    code = "...  # Put here the two data sets that the panel was given."
+    return Item(f"{pair[0].name} (as given)", code, lambda: pair)
+
+
+@dataclass(frozen=True, eq=False)
+class Own(Item):
+    """A user's files, with the options that they, and no others, are read with."""
+
+    source: Source
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, source: Source, options: dict[str, Any]) -> "Own":
+        names = list(source) if isinstance(source, Mapping) else [Path(source).name]
+        together = f"{{name: open(name, 'rb').read() for name in {names!r}}}"
+        place = together if len(names) > 1 else repr(f"./{names[0]}")
+        arguments = ", ".join([place, *(f"{name}={value!r}" for name, value in options.items())])
+        name = title(dict.fromkeys(names))
+        name += " (file)" * (name in datasets.NAMES)
+        load = functools.partial(datasets.load, source, **options)
+        return cls(name, f"vl.datasets.load({arguments})", load, source, options)
+
+
+class DataChooser(w.VBox):
+    """The control of a panel's ``data``, with what was read and the ways to bring more."""
+
+    def __init__(self, panel: "Panel") -> None:
         self._panel = panel
-        self._loaded: dict[str, Pair] = {}
-        self._sources: dict[str, str] = {}
-        self._path: Path | None = None
-        self._menu = w.Dropdown(options=self._names(), value=datasets.default(), description="Data")
-        if isinstance(given, str):
-            self._menu.value = self._check("data", given)
-        elif given:
-            source = "...  # Put here the two data sets that the panel was given."
-            self._offer(f"{given[0].name} (as given)", given, source)
-        panel.controls.add("data", self._menu, self._check)
-        self.reading = Controls((Reading,), lambda: panel.later(self._reread))
-        self._offers = {
+        self._chosen: Item | None = None
+        self._own: Own | None = None  # The chosen files, or newer ones that were refused.
+        self.summary = w.HTML()
+        self.reading = Controls(Reading.params(), self._read_again)
+        self.files = markup.folded("How to read it", self.reading.box(*Reading.params()))
+        self._downloads = {
             name: panel.button(label, functools.partial(self.download, name))
             for name, label in _DOWNLOADS.items()
-            if not datasets.on_disk(name)
         }
-        shown = [button for name, button in self._offers.items() if name == "mnist"]
-        other = markup.folded(
-            "Your own data",
-            w.HTML(markup.note(_KINDS)),
-            panel.upload("Upload data", self.read, multiple=True),
-            markup.folded("How to read it", self.reading.box(*Reading.params())),
-            *(button for button in self._offers.values() if button not in shown),
-        )
-        super().__init__([self._menu, *shown, other])
+        self.upload = Upload("Upload data", self.read, panel.guard, multiple=True)
+        mnist, fashion = self._downloads.values()
+        own = markup.folded("Your own data", w.HTML(markup.note(_KINDS)), self.upload, self.files, fashion)
+        super().__init__([panel.controls["data"], self.summary, mnist, own])
+        self._show_downloads()
+        self._show_own(None)
 
-    def load(self) -> Pair:
-        """The chosen training and test sets: the same objects, until the choice changes."""
-        name = self._menu.value
-        if name not in self._loaded:
-            self._loaded[name] = datasets.load(name)
-        return self._loaded[name]
-
-    def code(self) -> str:
-        """A line of Python that loads the chosen data as ``train`` and ``test``."""
-        name = self._menu.value
-        return "train, test = " + self._sources.get(name, f"vl.datasets.load({name!r})")
-
-    def read(self, path: str | Path) -> None:
-        """Read a user's file or folder with the options in ``reading``, and choose it."""
-        self._path = path = Path(path)
-        options = {k: v for k, v in self.reading.values().items() if v != self.reading.defaults[k]}
-        with by_name(path):
-            pair = datasets.load(path, **options)
-            datasets.Schema.learn(pair[0])
-        arguments = [repr(f"./{path.name}"), *(f"{name}={value!r}" for name, value in options.items())]
-        name = path.name + (" (file)" if path.name in datasets.NAMES else "")
-        self._offer(name, pair, f"vl.datasets.load({', '.join(arguments)})")
-        self._panel.refresh()
+    def read(self, source: Source, **options: Any) -> None:
+        """Choose a user's file, folder or {file name: bytes}. ``options`` are those of ``datasets.load``."""
+        own = Own.of(source, options)
+        self._show_own(own)
+        self._panel.offer("data", own)
 
     def download(self, name: str) -> None:
         """Fetch a named set, and choose it."""
@@ -82,29 +92,24 @@ class DataChooser(w.VBox):
             self._panel.say(f"Downloading {file}: {done / 1e6:.0f} of {total / 1e6:.0f} MB")
 
         datasets.download(name, progress)
-        if name in self._offers:
-            self._offers[name].layout.display = "none"
-        self._choose(name)
+        self._show_downloads()
+        self._panel.shelves["data"][name] = named(name)
+        self._panel.offer("data", named(name))
 
-    def _reread(self) -> None:
-        if self._path:
-            self.read(self._path)
+    def show(self, data: Item) -> None:
+        if data is not self._chosen:
+            self._chosen = data
+            self._show_own(data if isinstance(data, Own) else None)
 
-    def _names(self) -> list[str]:
-        return [*filter(datasets.on_disk, datasets.NAMES), *self._sources]
+    def _show_downloads(self) -> None:
+        for name, button in self._downloads.items():
+            markup.reveal(button, not datasets.on_disk(name))
 
-    def _offer(self, name: str, pair: Pair, source: str) -> None:
-        self._loaded[name], self._sources[name] = pair, source
-        self._choose(name)
+    def _show_own(self, files: Own | None) -> None:
+        self._own = files
+        markup.reveal(self.files, files)
+        self.reading.show(vars(Reading()) | (files.options if files else {}))
 
-    def _choose(self, name: str) -> None:
-        self._menu.options = self._names()
-        self._menu.value = name
-
-    def _check(self, setting: str, name: Any) -> str:
-        if name not in self._menu.options:
-            raise InputError(
-                f"{setting} is {name!r}, but must be one of {', '.join(self._menu.options)}. "
-                "Download or upload other data first."
-            )
-        return str(name)
+    def _read_again(self, option: str, value: Any) -> None:
+        if self._own:
+            self.read(self._own.source, **self._own.options | {option: value})

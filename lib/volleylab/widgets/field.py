@@ -14,10 +14,10 @@ from ..temporal.settings import WTA, Coding, Grid, Mean, Neuron, Split
 from ..temporal.volleys import SLIDES
 from . import markup, views
 from .closeup import CloseUp, nearest_cell
-from .controls import Hidden, check_corner
-from .data import DataChooser
 from .markup import card, folded, keywords, row
-from .panel import Panel
+from .old.controls import Hidden, check_corner
+from .old.data import DataChooser
+from .old.panel import Panel
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -89,7 +89,17 @@ def folded(title: str, *children: w.Widget) -> w.VBox:
     """Hidden until its title is pressed. An Accordion cannot be reached by keyboard."""
     toggle, body = w.ToggleButton(description=title, tooltip=""), w.VBox(children, layout={"display": "none"})
     w.dlink((toggle, "value"), (body.layout, "display"), lambda shown: None if shown else "none")
-    return w.VBox([toggle.add_class("vl-fold"), body])
+    return w.VBox([toggle.add_class("vl-fold"), body.add_class("vl-folded")])
+
+
+def reveal(widget: w.Widget, shown: Any) -> None:
+    """Show a widget if ``shown`` is true, and hide it if not."""
+    widget.layout.display = None if shown else "none"
+
+
+def sheet(css: str) -> w.HTML:
+    """A page's own style sheet, to place anywhere in its layout."""
+    return w.HTML(f"<style>{css}</style>", layout={"display": "none"})
 
 
 def keywords(settings: dict[str, Any], *names: str) -> str:

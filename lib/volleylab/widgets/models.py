@@ -15,7 +15,7 @@ import platformdirs
 from .. import datasets, eedn, storage, temporal
 from ..datasets import Dataset
 from ..errors import InputError
-from .panel import request
+from .old.panel import request
 
 EXAMPLE_IMAGES = 10_000
 _LEARNERS = "datasets", "eedn", "temporal"

@@ -14,10 +14,10 @@ from ..params import Param
 from ..plot import style
 from ..plot.trace import frames, network_trace
 from . import charts, markup, models
-from .controls import Hidden
-from .data import DataChooser, Pair
 from .markup import card, folded, row, tag
-from .panel import Panel
+from .old.controls import Hidden
+from .old.data import DataChooser, Pair
+from .old.panel import Panel
 from .views import Chart, Pad
 from .voter import Voter
 from .wiring import SLIDERS, TESTED, Wiring

@@ -17,9 +17,9 @@ from ..temporal.settings import WTA, Neuron
 from ..temporal.volleys import SLIDES, Volleys
 from . import charts, markup
 from .closeup import outlined
-from .data import DataChooser, Pair
 from .markup import card, folded, keywords, number, row
-from .panel import Panel
+from .old.data import DataChooser, Pair
+from .old.panel import Panel
 from .views import Chart
 
 if TYPE_CHECKING:

@@ -1,27 +1,34 @@
-"""What all dashboards share: settings, background work, errors on the page, and exports."""
+"""What all pages share. A page is one frozen state, a pure function of it, and views of both.
+
+control, link or method --set--> changes --follow--> state --compute--> result --show--> views
+"""
 
 import contextlib
 import functools
 import json
 import logging
 import os
+import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+from urllib.parse import urlencode
 
 import ipywidgets as w
 from numba.core import event
 
+from .. import datasets
 from ..errors import InputError
 from ..files import csv_bytes, reading
-from ..pages import PAGES, PORT
-from ..params import Settings
+from ..pages import PAGES
 from ..plot import style
-from . import markup
 from .controls import Controls
-from .transfer import Shell, Upload, by_name
+from .data import DataChooser, Pair, given, named
+from .runs import Run
+from .shell import Shell, menu, request, served
+from .state import Item, State
+from .upload import Upload
 from .worker import Worker
 
 if TYPE_CHECKING:
@@ -30,41 +37,44 @@ if TYPE_CHECKING:
 
 KINDS = "svg", "pdf", "png", "csv", "json", "py"
 _SETTINGS_LIMIT = 1_000_000
-
-
-def request() -> tuple[str, dict[str, str]]:
-    """The folder of the dashboards' addresses, and the query with which Voila opened this page."""
-    url = urlsplit(os.environ.get("VOILA_REQUEST_URL", f"http://localhost:{PORT}/voila/render/"))
-    return f"{url.scheme}://{url.netloc}{url.path.rpartition('/')[0]}", dict(parse_qsl(url.query))
+Changes = dict[str, Any]
 
 
 class _Compiling(event.Listener):
     """Names each kernel as Numba compiles it, so that a first start shows progress."""
 
-    def __init__(self, shell: Shell) -> None:
-        self.shell = shell
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self.say = say
 
     def on_start(self, started: Any) -> None:
         function = started.data["dispatcher"].py_func
         if function.__module__.startswith("volleylab"):
-            self.shell.status = f"First start only: compiling {function.__name__.strip('_')}"
+            self.say(f"First start only: compiling {function.__name__.strip('_')}")
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
 class Panel(w.VBox):
-    """A dashboard. A subclass builds its views, calls ``start``, and implements the four methods below."""
+    """A dashboard. A subclass builds its views, calls ``start``, and implements the six methods below.
+
+    ``kind`` is its ``State`` class, ``data`` a set's name or a (train, test) pair, and ``shelves`` lists
+    the items of any other menu. ``state`` and its result, ``shown``, always belong together.
+    """
 
     page: ClassVar[str]
     hint: ClassVar[str]
-    records: ClassVar[tuple[type[Settings], ...]] = ()
 
-    def update(self) -> None:
-        """Compute and redraw for ``self.settings``. Runs in the background; the latest request wins.
+    def follow(self, old: Any, changes: Changes) -> Any:
+        """The state after ``changes``, with all that follows from them. It may be slow, and may refuse."""
+        return old.replace(**changes)
 
-        A long update that is no longer wanted may give up by raising ``InterruptedError``.
-        """
+    def compute(self, state: Any) -> Any:
+        """A state's result. It may refuse or, if it is ``overtaken``, raise ``InterruptedError``."""
+        raise NotImplementedError
+
+    def show(self, state: Any, result: Any) -> None:
+        """Draw every view, from these two alone."""
         raise NotImplementedError
 
     def figure(self) -> "Figure":
@@ -79,102 +89,240 @@ class Panel(w.VBox):
         """Python source that remakes ``table()`` under the name ``table``."""
         raise NotImplementedError
 
-    def __init__(self) -> None:
+    def at_stake(self, state: Any) -> bool:
+        """Whether leaving the page would lose work, so that the browser must ask first."""
+        return False
+
+    def __init__(self, kind: type[State], data: Pair | Item | str | None = None, **shelves: list[Item]):
         self.closed = threading.Event()
+        self._runs: list[Run] = []
         super().__init__()
         self.add_class("vl")
-        self.shell = Shell(title=PAGES[self.page].title, hint=self.hint)
-        self.shell.on_msg(lambda *_: _resend(self))
-        self.controls = Controls(self.records, self.refresh)
+        self.shell = Shell(page=self.page, title=PAGES[self.page].title, hint=self.hint)
+        self.controls = Controls(kind.params(), self._moved)
+        self._lock = self.controls.lock
         self._worker = Worker(on_idle=lambda: self.say(""))
-        self.lock = threading.RLock()
-        self._started = self._current = self._error_is_new = False
+        self._result: Any = None
+        self._waiting: list[Changes] = []
+        self._taken = 0  # How many of the waiting changes are being worked on.
+        self._awaited: Changes = {}  # Saved settings whose data or model has not come yet.
+
+        shelves["data"] = [named(name) for name in datasets.NAMES if datasets.on_disk(name)]
+        self.shelves = {name: {each.name: each for each in items} for name, items in shelves.items()}
+        chosen = data if isinstance(data, str | Item) else given(data) if data else datasets.default()
+        first = {name: items[0] for name, items in shelves.items()} | {"data": self._find("data", chosen)}
+        self.state: Any = kind(**first)
+        self.data = DataChooser(self)
 
     def start(self, side: Sequence[w.Widget], main: Sequence[w.Widget], **settings: Any) -> None:
-        """Lay the page out, apply ``settings`` and then those of the page's link, and update."""
+        """Lay the page out, and apply ``settings`` and then those of the page's link."""
         columns = [w.VBox(side).add_class("vl-side"), w.VBox(main).add_class("vl-main")]
         self.children = [self._bar(), self.shell, w.HBox(columns).add_class("vl-body")]
-        self.set(**settings)
-        with self.guard():
-            self._restore(self.controls.from_text(request()[1]))
-        self._started = True
-        self._submit(self._update, "Starting")
+        self.shell.watch(self)
+        self._shelve()
+        with self._lock:  # The worker then takes both changes together.
+            self.set(**{name: getattr(self.state, name) for name in self.shelves} | settings)
+            with self.guard():
+                self._restore(self.state.from_query(request()[1]))
+
+    # The state
+
+    @property
+    def wanted(self) -> Any:
+        """The state, with the changes that are still waiting."""
+        with self._lock:
+            merged = {name: value for changes in self._waiting for name, value in changes.items()}
+            with contextlib.suppress(InputError):  # A change that relied on a refused one will be refused.
+                return self.state.replace(**merged)
+            return self.state
 
     @property
     def settings(self) -> dict[str, Any]:
         """Every control's value, by name."""
-        with self.lock:
-            return self.controls.values()
+        return dict(self.wanted.settings)
+
+    @property
+    def shown(self) -> Any:
+        """The result of ``state``."""
+        if self._result is None:
+            raise InputError(f"There is no result yet. {self.error or 'Use wait() first.'}")
+        return self._result
+
+    @property
+    def error(self) -> str:
+        """Why the last action was refused, or nothing."""
+        return str(self.shell.error)
 
     def set(self, /, **changes: Any) -> None:
-        """Move controls. The page follows in the background; ``wait`` for it."""
-        with self.lock:
-            self.controls.assign(changes)
+        """Change settings: all or, if one is refused, none. The page follows in the background.
 
-    def refresh(self, by_user: bool = True) -> None:
-        """Ask for an update. One that the user did not cause leaves any error on the page."""
-        if self._started:
-            (self.later if by_user else self._submit)(self._update, "Working")
+        A value that is never allowed raises ``InputError``. One that proves impossible for the data is
+        undone, and ``error`` says why.
+        """
+        with self._lock:
+            self.shell.error = ""
+            self.post(**changes)
+            self._awaited = {name: value for name, value in self._awaited.items() if name not in changes}
 
-    def wait(self) -> "Panel":
-        """Return the panel once all requested updates and actions are done."""
+    def post(self, /, **changes: Any) -> None:
+        """As ``set``, for a change that is not the user's, and so leaves any error on the page."""
+        with self._lock:
+            changes = {name: self._find(name, value) for name, value in changes.items()}
+            checked = self.wanted.replace(**changes)
+            self._waiting.append({name: getattr(checked, name) for name in changes})
+            self._show_settings()
+        self._submit(self._update, "Working")
+
+    def offer(self, name: str, item: Item) -> None:
+        """Choose an item that the user has brought. If saved settings named it, they apply again."""
+        saved = self._awaited if self._awaited.get(name) == item.name else {}
+        self.shell.error = ""
+        self._restore(saved | {name: item})
+
+    def overtaken(self, *names: str) -> bool:
+        """Whether a newer change is waiting: one of these settings or, with no names, any."""
+        newer = self._waiting[self._taken :]
+        return self.closed.is_set() or any(not names or changes.keys() & names for changes in newer)
+
+    def _find(self, name: str, value: Any) -> Any:
+        if name not in self.shelves or isinstance(value, Item):
+            return value
+        if not isinstance(value, str) or value not in self.shelves[name]:
+            raise InputError(f"{name} is {value!r}, but must be one of {', '.join(self.shelves[name])}.")
+        return self.shelves[name][value]
+
+    def _restore(self, saved: Changes) -> None:
+        """Apply saved settings. This page may lack their data or model, and the rest should still hold."""
+        missing = [
+            name
+            for name, shelf in self.shelves.items()
+            if isinstance(saved.get(name), str) and saved[name] not in shelf
+        ]
+        if present := {name: value for name, value in saved.items() if name not in missing}:
+            self.set(**present)
+        if missing:
+            self._awaited = saved
+            things = " and ".join(f"the {name} {saved[name]!r}" for name in missing)
+            raise InputError(
+                f"These settings are for {things}, which this page lacks. Upload or download what is "
+                "missing, and they will apply to it."
+            )
+
+    def _moved(self, name: str, value: Any) -> None:
+        with self.guard():
+            self.set(**{name: value})
+        self._show_settings()
+
+    def _update(self) -> None:
+        with self._lock:
+            count = len(self._waiting)
+        with contextlib.suppress(InterruptedError):
+            if count:
+                self._apply(count)
+            self._show_settings()
+            if self._result is not None:
+                self.data.show(self.state.data)
+                self.show(self.state, self._result)
+
+    def _apply(self, count: int) -> None:
+        """Take some waiting changes together. If that fails, take them singly, to undo only the bad ones."""
+        self._taken = count
+        state, result = self.state, self._result
+        try:
+            followed = functools.reduce(self.follow, self._waiting[:count], state)
+            state, result = followed, self.compute(followed)
+        except InterruptedError:
+            raise
+        except Exception as error:
+            if count > 1:
+                for _ in range(count):
+                    self._apply(1)
+                return
+            self._report(error)
+        with self._lock:
+            del self._waiting[:count]
+            self.state, self._result, self._taken = state, result, 0
+            self._shelve()
+
+    def _shelve(self) -> None:
+        for name, shelf in self.shelves.items():
+            shelf[getattr(self.state, name).name] = getattr(self.state, name)
+
+    def _show_settings(self) -> None:
+        with self._lock:
+            state = self.wanted
+            settings = state.settings
+            menus = {name: tuple(shelf | {settings[name]: None}) for name, shelf in self.shelves.items()}
+            self.controls.show(settings, menus)
+            self.shell.query, self.shell.at_stake = urlencode(self.query()), self.at_stake(state)
+
+    # Work in the background
+
+    def wait(self) -> Self:
+        """Return the panel once all requested changes and actions are done."""
         self._worker.wait()
         return self
 
     def later(self, job: Callable[[], Any], status: str = "Working") -> None:
-        """Run ``job`` in the background, in turn with ``update``, unless it is already waiting."""
-        self._error_is_new = False
+        """Do something for the user in the background, after the changes that are waiting."""
+        self.shell.error = ""
         self._submit(job, status)
 
-    def spawn(self, job: Callable[[], Any]) -> threading.Thread:
-        """Run a long job on its own thread. It should end when ``self.closed`` is set."""
-        thread = threading.Thread(target=self.guard()(job), daemon=True)
-        thread.start()
-        return thread
+    def run(
+        self,
+        steps: Iterable[Any],
+        on_step: Callable[[Any], Any] = lambda step: None,
+        on_rest: Callable[[], Any] = lambda: None,
+    ) -> Run:
+        """A long job, not yet playing, whose errors reach the page and which ``close`` stops."""
+        run = Run(steps, on_step, on_rest, self.guard)
+        self._runs = [*(other for other in self._runs if not other.done), run]
+        return run
 
     def say(self, status: str) -> None:
         """Say what the page is busy with."""
         self.shell.status = status
 
-    @property
-    def error(self) -> str:
-        return str(self.shell.error)
-
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
-        """Show any error from the block on the page. It stays until the user's next step succeeds."""
+        """Show any error from the block on the page. It stays until the user's next action."""
         try:
             yield
         except Exception as error:
-            expected = isinstance(error, InputError | OSError)
-            if not expected:
-                logging.getLogger(__name__).exception("Unexpected error in a panel")
-            self.shell.error = str(error) if expected else f"Unexpected {type(error).__name__}: {error}"
-            self._error_is_new = True
+            self._report(error)
 
-    def button(
-        self, label: str, method: Callable[[], Any], tip: str = "", now: bool = False, primary: bool = False
-    ) -> w.Button:
-        """A button that calls ``method`` in the background or, for a quick one, ``now``."""
-        button = w.Button(description=label, tooltip=tip, button_style="primary" if primary else "")
-        button.on_click(lambda _: self.guard()(method)() if now else self.later(method))
-        return button
+    def close(self) -> None:
+        """Stop all work and remove the panel."""
+        self.closed.set()
+        for run in self._runs:
+            run.pause()
+        super().close()
 
-    def upload(self, label: str, method: Callable[[Path], Any], multiple: bool = False) -> Upload:
-        """A button that uploads a file and calls ``method(path)`` in the background."""
+    def _report(self, error: Exception) -> None:
+        if isinstance(error, InputError | OSError):
+            self.shell.error = str(error)
+        else:
+            logging.getLogger(__name__).error("Unexpected error in a panel", exc_info=error)
+            self.shell.error = f"Unexpected {type(error).__name__}: {error}"
 
-        def read(path: Path) -> None:
-            with by_name(path):
-                method(path)
+    def _submit(self, job: Callable[[], Any], status: str) -> None:
+        def work() -> None:
+            if not self.closed.is_set():
+                with self.guard(), event.install_listener("numba:compile", _Compiling(self.say)):
+                    self.say(status)
+                    job()
 
-        def arrived(path: Path) -> None:
-            self.later(lambda: read(path), f"Reading {path.name}")
+        self._worker.submit(job, work)
 
-        return Upload(label, arrived, self.guard, multiple)
+    # In and out
+
+    def query(self) -> dict[str, str]:
+        """What the page's link holds."""
+        return dict(self.wanted.to_query())
 
     def link(self) -> str:
         """An address that opens this page with these settings."""
-        return f"{request()[0]}/{self.page}.ipynb?{urlencode(self.controls.to_text())}".rstrip("?")
+        return f"{request()[0]}/{self.page}.ipynb?{urlencode(self.query())}"
 
     def export(self, kind: str) -> bytes:
         """A file: the figure (svg, pdf, png), the numbers (csv), the settings (json) or the script (py)."""
@@ -182,72 +330,65 @@ class Panel(w.VBox):
             raise InputError(f"The kind of file is {kind!r}, but must be one of {', '.join(KINDS)}.")
         if kind == "json":
             return json.dumps({"page": self.page, "settings": self.settings}, indent=2).encode()
-        self.require_result()
         if kind == "csv":
             return csv_bytes(self.table())
         return self.script().encode() if kind == "py" else style.encode(self.figure(), kind)
+
+    def load_settings(self, path: str | Path) -> None:
+        """Apply a file written by ``export("json")``."""
+        name = Path(path).name
+        with reading(name, "a dashboard's settings"), open(path, "rb") as file:
+            saved = json.loads(file.read(_SETTINGS_LIMIT))
+            page, settings = saved["page"], dict(saved["settings"])
+        if page != self.page:
+            raise InputError(f"{name} holds settings for the {page} page, not the {self.page} page.")
+        if unknown := sorted(settings.keys() - self.state.params().keys()):
+            raise InputError(f"{name} holds {unknown[0]!r}, which is not a setting of this page.")
+        self._restore(settings)
 
     def download(self, kind: str) -> None:
         """Send ``export(kind)`` to the browser."""
         self.shell.download(f"{self.page}.{kind}", self.export(kind))
 
     def show_python(self) -> None:
-        self.shell.dialog(
-            "A script that remakes these numbers", self.export("py").decode(), f"{self.page}.py"
-        )
+        self.shell.dialog("A script that remakes these numbers", self.script(), f"{self.page}.py")
 
     def show_link(self) -> None:
-        condition = "" if "VOILA_REQUEST_URL" in os.environ else ", while `volleylab demo` runs"
+        condition = "" if served() else ", while `volleylab demo` runs"
         self.shell.dialog(f"A link to this page with these settings{condition}", self.link())
 
-    def load_settings(self, path: str | Path) -> None:
-        """Apply a file written by ``export("json")``."""
-        with reading(Path(path).name, "a dashboard's settings"), open(path, "rb") as file:
-            saved = json.loads(file.read(_SETTINGS_LIMIT))
-            page, settings = saved["page"], dict(saved["settings"])
-        if page != self.page:
-            raise InputError(
-                f"{Path(path).name} holds settings for the {page} page, not the {self.page} page."
-            )
-        self._restore(settings)
+    def button(
+        self, label: str, method: Callable[[], Any], tip: str = "", now: bool = False, primary: bool = False
+    ) -> w.Button:
+        """A button that calls ``method`` in the background or, for a quick one, ``now``."""
 
-    def close(self) -> None:
-        """Stop all work and remove the panel."""
-        self.closed.set()
-        super().close()
+        def pressed(_: Any) -> None:
+            if now:
+                self.shell.error = ""
+                self.guard()(method)()
+            else:
+                self.later(method)
 
-    def require_result(self) -> None:
-        """Refuse to go on if the last update failed: what the page still shows is for other settings."""
-        if not self._current:
-            raise InputError("These settings have given no result. Change them first.")
+        button = w.Button(description=label, tooltip=tip, button_style="primary" if primary else "")
+        button.on_click(pressed)
+        return button
 
-    def _restore(self, settings: dict[str, Any]) -> None:
-        """Apply saved settings. This page may lack their data or model, and the rest should still hold."""
-        local = {name: settings.pop(name) for name in ("data", "model") if name in settings}
-        self.set(**settings)
-        self.set(**local)
+    def upload(self, label: str, method: Callable[[Path], Any]) -> Upload:
+        """A button that uploads a file, and calls ``method(path)`` in the background while it lasts."""
 
-    def _update(self) -> None:
-        done = False
-        try:
-            with contextlib.suppress(InterruptedError):
-                self.update()
-            done = True
-        finally:
-            self._current = done
-            (self.remove_class if done else self.add_class)("vl-stale")
+        def read(name: str, content: bytes) -> None:
+            with tempfile.TemporaryDirectory(prefix="volleylab-") as folder:
+                Path(folder, name).write_bytes(content)
+                try:
+                    method(Path(folder, name))
+                except InputError as error:  # The user knows an upload by its name alone.
+                    raise InputError(str(error).replace(folder + os.sep, "")) from None
 
-    def _submit(self, job: Callable[[], Any], status: str) -> None:
-        def run() -> None:
-            if self.closed.is_set():
-                return
-            with self.guard(), event.install_listener("numba:compile", _Compiling(self.shell)):
-                self.say(status)
-                job()
-                if not self._error_is_new:
-                    self.shell.error = ""
+        def arrived(files: dict[str, bytes]) -> None:
+            for name, content in files.items():
+                self.later(functools.partial(read, name, content), f"Reading {name}")
 
-        self._worker.submit(job, run)
+        return Upload(label, arrived, self.guard)
 
     def _bar(self) -> w.HBox:
         def file(label: str, kind: str, tip: str) -> w.Button:
@@ -261,17 +402,4 @@ class Panel(w.VBox):
             self.upload("Load settings", self.load_settings),
             self.button("Link", self.show_link, "Share these settings", now=True),
         ]
-        links = "".join(
-            f'<a href="{name}.ipynb" aria-current="{str(name == self.page).lower()}">{page.label}</a>'
-            for name, page in PAGES.items()
-        )
-        home = markup.text(os.environ.get("VOILA_BASE_URL", "/") + "voila/tree")
-        menu = w.HTML(f'<nav><a href="{home}">volleylab</a>{links}</nav>')
-        return w.HBox([menu, w.HBox(tools).add_class("vl-tools")]).add_class("vl-bar")
-
-
-def _resend(widget: w.Widget) -> None:
-    """Send a widget tree's state again: a browser drops the changes that come while it builds a page."""
-    widget.send_state([key for key in widget.keys if key not in ("_esm", "_css")])
-    for child in getattr(widget, "children", ()):
-        _resend(child)
+        return w.HBox([menu(self.page), w.HBox(tools).add_class("vl-tools")]).add_class("vl-bar")

@@ -18,7 +18,7 @@ from ..params import Param
 from ..plot.training import learning_curves
 from . import markup, models
 from .markup import card, folded, row
-from .panel import Panel
+from .old.panel import Panel
 from .training_editor import Editor, read_layers
 from .training_record import Record
 from .training_views import Curves, Drift, Filters, Mask, spike_rates

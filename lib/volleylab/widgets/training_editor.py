@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..params import Param
 from ..truenorth.chip import CHIP_CORES
 from . import markup
-from .data import DataChooser
-from .panel import Panel
+from .old.data import DataChooser
+from .old.panel import Panel
 
 PRESET = Param("quick", "an architecture with its settings", str, label="Preset", choices=eedn.PRESETS)
 

@@ -9,8 +9,8 @@ from .. import eedn
 from ..datasets import Dataset, Schema
 from ..errors import InputError
 from . import markup, models
-from .data import Pair
-from .panel import Panel
+from .old.data import Pair
+from .old.panel import Panel
 from .votes import Votes
 
 

@@ -12,10 +12,10 @@ from ..studies.field import FieldStudy
 from ..temporal.settings import TwoLayer
 from . import markup
 from .closeup import nearest_cell
-from .controls import Hidden, check_corner
-from .data import Pair
 from .markup import number
-from .panel import Panel
+from .old.controls import Hidden, check_corner
+from .old.data import Pair
+from .old.panel import Panel
 from .views import Grid
 
 MOST_FIELDS, TRAINED, TESTED = 200, 10_000, 2_000

@@ -6,47 +6,90 @@ function save(name, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-function render({ model, el }) {
-  el.classList.add("vl-shell");
-  el.innerHTML = `<h1></h1><p class="vl-hint"></p><p class="vl-error" role="alert"></p>
-    <p class="vl-status" role="status"></p>
-    <dialog><h2></h2><textarea readonly spellcheck="false"></textarea><form method="dialog">
-      <button type="button" class="jupyter-button">Copy</button><button type="button" class="jupyter-button">Save</button>
-      <button class="jupyter-button">Close</button></form></dialog>`;
-  const find = (selector) => el.querySelector(selector);
-  const places = { title: "h1", hint: ".vl-hint", error: ".vl-error", status: ".vl-status" };
-  for (const [trait, selector] of Object.entries(places)) {
-    const show = () => (find(selector).textContent = model.get(trait));
-    model.on(`change:${trait}`, show);
-    show();
-  }
+// anywidget drops every message to a widget whose module took over 2 s to load, as on a busy first start.
+// Its base class has no such limit, so that takes the messages instead.
+async function revive(manager, id) {
+  const view = await manager.get_model(id), base = Object.getPrototypeOf(Object.getPrototypeOf(view));
+  view.comm?.on_msg(base._handle_comm_msg.bind(view));
+}
 
+function watchConnection(model, alert) {
   const kernel = model.widget_manager.kernel;
   let ended = false;
-  function watch() {
+  function show() {
     ended ||= ["dead", "restarting", "autorestarting"].includes(kernel.status);
     const lost = ended || kernel.connectionStatus !== "connected";
-    find(".vl-error").textContent = lost ? LOST : model.get("error");
+    alert.textContent = lost ? LOST : model.get("error");
+    if (!lost) model.send("shown");
   }
-  kernel?.connectionStatusChanged.connect(watch);
-  kernel?.statusChanged.connect((_, status) => status !== "busy" && status !== "idle" && watch());
+  kernel?.connectionStatusChanged.connect(show);
+  kernel?.statusChanged.connect((_, status) => status !== "busy" && status !== "idle" && show());
+}
 
-  const area = find("textarea"), [copy, keep] = el.querySelectorAll("form button");
+// The address bar serves reload and Back, and the tab's storage serves the links between the pages.
+function keepSettings(model) {
+  const address = () => history.replaceState(null, "", `?${model.get("query")}`);
+  let timer;
+  function keep() {
+    if (!model.get("query")) return;
+    sessionStorage[`volleylab:${model.get("page")}`] = `?${model.get("query")}`;
+    if (!timer) address(); // Browsers limit how often the address may change.
+    clearTimeout(timer);
+    timer = setTimeout(() => ((timer = null), address()), 300);
+  }
+  model.on("change:query", keep);
+  keep();
+  for (const kind of ["pointerdown", "focusin", "click"]) {
+    addEventListener(kind, ({ target }) => {
+      if (target.dataset?.page) target.search = sessionStorage[`volleylab:${target.dataset.page}`] ?? "";
+    }, true);
+  }
+  addEventListener("pageshow", (event) => event.persisted && location.reload()); // Its kernel has gone.
+  addEventListener("beforeunload", (event) => {
+    if (!model.get("at_stake")) return;
+    event.preventDefault();
+    event.stopImmediatePropagation(); // Voila would end the kernel, even if the user chose to stay.
+  }, true);
+}
+
+function serveDialog(model, dialog) {
+  const [title, area] = dialog.children, [copy, keep, agree, close] = dialog.querySelectorAll("button");
   copy.onclick = () => {
     area.select();
     // The clipboard API is closed to pages served to a class over plain HTTP.
     if (document.execCommand("copy")) copy.textContent = "Copied";
   };
-  model.on("msg:custom", ({ heading, name, text }, buffers) => {
+  agree.onclick = () => model.send("yes");
+  model.on("msg:custom", ({ heading, name, text = "", yes }, buffers) => {
     if (!heading) return save(name, buffers[0]);
-    find("h2").textContent = area.ariaLabel = heading;
+    title.textContent = area.ariaLabel = heading;
     area.value = text;
     area.rows = Math.min(22, text.split("\n").length + 5);
-    copy.textContent = "Copy";
-    keep.hidden = !name;
+    [copy.textContent, agree.textContent, close.textContent] = ["Copy", yes, yes ? "Cancel" : "Close"];
+    [area.hidden, copy.hidden, keep.hidden, agree.hidden] = [!text, !text, !name, !yes];
     keep.onclick = () => save(name, text);
-    find("dialog").showModal();
+    dialog.showModal();
+    if (yes) close.focus();
   });
+}
+
+async function render({ model, el }) {
+  el.classList.add("vl-shell");
+  el.innerHTML = `<h1></h1><p class="vl-hint"></p><p class="vl-error" role="alert"></p>
+    <p class="vl-status" role="status"></p>
+    <dialog><h2></h2><textarea readonly spellcheck="false"></textarea><form method="dialog">
+      <button type="button" class="jupyter-button">Copy</button><button type="button" class="jupyter-button">Save</button>
+      <button class="jupyter-button"></button><button class="jupyter-button"></button></form></dialog>`;
+  const places = { title: "h1", hint: ".vl-hint", error: ".vl-error", status: ".vl-status" };
+  for (const [trait, selector] of Object.entries(places)) {
+    const show = () => (el.querySelector(selector).textContent = model.get(trait));
+    model.on(`change:${trait}`, show);
+    show();
+  }
+  watchConnection(model, el.querySelector(".vl-error"));
+  serveDialog(model, el.querySelector("dialog"));
+  if (document.querySelector("[data-voila]")) keepSettings(model);
+  await Promise.all(model.get("_views").map((id) => revive(model.widget_manager, id)));
   model.send("shown");
 }
 

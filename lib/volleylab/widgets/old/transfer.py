@@ -11,9 +11,9 @@ from typing import Any
 import anywidget
 import traitlets as t
 
-from ..datasets.limits import UPLOAD_BYTES
-from ..errors import InputError
-from .views import static, synced
+from ...datasets.limits import UPLOAD_BYTES
+from ...errors import InputError
+from ..views import static, synced
 
 _PIECE = 4_000_000
 
@@ -25,24 +25,6 @@ def by_name(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(str(error).replace(f"{path.absolute().parent}{os.sep}", "")) from None
-
-
-class Shell(anywidget.AnyWidget):
-    """A panel's title, hint, status and error. It also brings the style sheet."""
-
-    _esm = static("shell.js")
-    _css = static("panel.css")
-    title = synced(t.Unicode())
-    hint = synced(t.Unicode())
-    status = synced(t.Unicode())
-    error = synced(t.Unicode())
-
-    def download(self, name: str, content: bytes) -> None:
-        self.send({"name": name}, [content])
-
-    def dialog(self, heading: str, text: str, name: str = "") -> None:
-        """Show text to copy, and to save if it has a file ``name``."""
-        self.send({"heading": heading, "text": text, "name": name})
 
 
 class Upload(anywidget.AnyWidget):

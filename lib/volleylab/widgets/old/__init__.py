@@ -1,0 +1,1 @@
+"""The earlier panel base, until the last page has moved."""
