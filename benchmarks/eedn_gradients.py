@@ -22,7 +22,7 @@ def judge(preset, data, updates):
         pass
     state = run.checkpoint()
     pixels, targets = run.schema.pixels(data[:32]), run.schema.targets(data[:32])
-    ours = Learner(state.stack, state.feature_classes, run.schema.shape, 32)
+    ours = Learner([p.working_copy() for p in state.stack], state.feature_classes, run.schema.shape, 32)
     ours.differentiate(pixels, targets, state.training)
     found = [
         peer.unpermuted(p, stage.weight_gradients.reshape(p.hidden.shape))

@@ -214,6 +214,45 @@ def test_the_command_goes_on_after_ctrl_c(steps, digits, tmp_path, capsys, monke
     assert json.loads(printed.out)["test_accuracy"] == steps[-1].network.score(digits[1])
 
 
+@pytest.mark.parametrize("resume", [[], ["--resume"], ["--no-resume"]])
+@pytest.mark.parametrize("kind", ["model", "text", "another run", "the output", "model beside the output"])
+def test_the_command_never_destroys_a_file_that_is_not_its_checkpoint(
+    kind, resume, steps, digits, tmp_path, capsys
+):
+    out, mine = tmp_path / "out.volley", tmp_path / "mine.volley"
+    mine = {"the output": out, "model beside the output": tmp_path / "out.volley.checkpoint"}.get(kind, mine)
+    saved = eedn.train(digits[0], SMALL, seed=9).checkpoint() if kind == "another run" else steps[-1].network
+    before = b"notes" if kind == "text" else storage.to_bytes(saved)
+    mine.write_bytes(before)
+    named = [] if kind == "model beside the output" else ["--checkpoint", str(mine)]
+    assert cli.main([*command(out), *named, *resume]) == 2
+    assert mine.read_bytes() == before and "--no-resume" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("name", "seed"), [("named.checkpoint", 3), ("out.volley.checkpoint", 9)])
+def test_no_resume_discards_the_commands_own_checkpoint(name, seed, steps, digits, tmp_path):
+    out = tmp_path / "out.volley"
+    vl.save(eedn.train(digits[0], SMALL, **EVERYTHING | {"seed": seed}).checkpoint(), tmp_path / name)
+    named = ["--checkpoint", str(tmp_path / name)] if name.startswith("named") else []
+    assert cli.main([*command(out), *named, "--no-resume"]) == 0
+    assert list(tmp_path.iterdir()) == [out] and content(vl.load(out)) == content(steps[-1].network)
+
+
+def test_a_preset_beside_layers_is_refused(tmp_path, capsys):
+    assert cli.main([*command(tmp_path / "out.volley"), "--preset", "best"]) == 2
+    assert "only one of them" in capsys.readouterr().err
+
+
+def test_a_run_gives_its_network_at_any_time_and_goes_on_undisturbed(steps, digits):
+    run, kept = eedn.train(digits[0], SMALL, **EVERYTHING), []
+    for step in run:
+        if step.validated:
+            assert content(run.network()) == content(step.network)
+            kept.append((run.checkpoint(), step.network))
+    assert len(kept) > 2 and content(step.network) == content(steps[-1].network)
+    assert content(run.network(kept[0][0])) == content(kept[0][1])
+
+
 def test_another_processor_gets_the_same_spikes(steps, digits, tmp_path):
     """Compiled for the plainest processor of this kind, with no wide vectors and no fused multiply-add."""
     vl.save(steps[-1].network, tmp_path / "model.volley")

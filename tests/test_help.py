@@ -10,13 +10,18 @@ import re
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 
 import volleylab as vl
 from volleylab.params import Frozen, Settings, param
 
 # Each entry is the start of the names of modules whose public names are checked.
 CHECKED = (
-    "volleylab.eedn.training.fit",
+    "volleylab.eedn",
+    "volleylab.truenorth",
+    "volleylab.plot.eedn",
+    "volleylab.plot.chip",
+    "volleylab.plot.training",
     # datasets, errors, estimators
     #
     # temporal, storage, the studies and their plots
@@ -34,10 +39,18 @@ def public_names():
             value = getattr(package, name)
             if inspect.isclass(value) or inspect.isfunction(value):
                 found[f"{value.__module__}.{value.__name__}"] = value
+            elif name == "reference":
+                found[value.__name__] = value
     return {name: value for name, value in found.items() if name.startswith(CHECKED)}
 
 
 PUBLIC = public_names()
+
+
+@pytest.fixture(autouse=True)
+def no_figure_stays_open():
+    yield
+    pyplot.close("all")
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -45,7 +58,7 @@ def test_help_names_every_parameter(name):
     value = PUBLIC[name]
     try:
         parameters = inspect.signature(value).parameters.values()
-    except ValueError:  # An exception has no signature.
+    except (TypeError, ValueError):  # A module or an exception has no signature.
         parameters = []
     prose = "\n".join(
         part for part in doctest.DocTestParser().parse(value.__doc__ or "") if isinstance(part, str)

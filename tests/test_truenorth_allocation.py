@@ -82,14 +82,14 @@ def test_a_network_beyond_reach_is_refused():
 
 def test_packing_never_overlaps():
     sizes = np.random.default_rng(0).choice([1, 2, 18, 60, 100, 130, 256], (2, 300))
-    seats = pack(*sizes)
-    for starts, lengths in zip(seats[1:], sizes, strict=True):
+    packing = pack(*sizes)
+    for starts, lengths in zip(packing[1:], sizes, strict=True):
         taken = np.concatenate(
             [np.arange(start, start + n) for start, n in zip(starts, lengths, strict=True)]
         )
         assert len(set(taken)) == len(taken)
-        assert np.array_equal(seats.axon // 256, (starts + lengths - 1) // 256)
-    assert seats.cores == seats.axon.max() // 256 + 1 < 300
+        assert np.array_equal(packing.axon // 256, (starts + lengths - 1) // 256)
+    assert packing.cores == packing.axon.max() // 256 + 1 < 300
 
 
 def test_placement_halves_the_hops_and_keeps_the_votes(small, sample):

@@ -1,6 +1,7 @@
 """``volleylab train eedn``, with its checkpoints."""
 
 import argparse
+import math
 import sys
 import time
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any
 
 from ..eedn.settings import PRESETS, Training
 from ..errors import InputError
+from ..params import require
 from .common import add_settings
 from .train import model_command, progress_bar
 
@@ -17,6 +19,7 @@ CHECKPOINT_SECONDS = 15
 
 def add(models: Any) -> None:
     parser = model_command(models, "eedn", fit, PRESETS, "train a ternary network that fits TrueNorth cores")
+    parser.set_defaults(preset=None)  # So that a preset given beside --layers can be refused.
     parser.add_argument(
         "--layers",
         nargs="+",
@@ -28,7 +31,7 @@ def add(models: Any) -> None:
         "--checkpoint",
         metavar="FILE",
         help=f"written every {CHECKPOINT_SECONDS} s and on Ctrl-C, and removed at the end (default: --out with "
-        ".checkpoint added)",
+        ".checkpoint added). A file that is not this run's checkpoint is refused",
     )
     parser.add_argument(
         "--resume",
@@ -58,7 +61,9 @@ def fit(args: argparse.Namespace, train: Any) -> tuple[Any, dict[str, Any]]:
                 )
                 bar.set_description(doing, refresh=False)
                 figures = {"loss": step.loss, "validation": step.validation_accuracy}
-                bar.set_postfix({k: f"{v:.4f}" for k, v in figures.items() if v == v}, refresh=False)
+                bar.set_postfix(
+                    {k: f"{v:.4f}" for k, v in figures.items() if not math.isnan(v)}, refresh=False
+                )
                 bar.update(step.batch - bar.n)
                 if time.monotonic() - saved > CHECKPOINT_SECONDS:
                     storage.save(run.checkpoint(), path)
@@ -77,17 +82,30 @@ def fit(args: argparse.Namespace, train: Any) -> tuple[Any, dict[str, Any]]:
 
 
 def _start(args: argparse.Namespace, train: Any, path: Path) -> Any:
+    """The run, new or resumed. Training overwrites and then removes ``path``, so it must be this run's."""
     from .. import eedn, storage
 
+    if args.layers and args.preset:
+        raise InputError("--layers takes the place of --preset, so give only one of them.")
+    if path == Path(args.out).expanduser().resolve():
+        raise InputError("--checkpoint and --out name one file, but the checkpoint is removed at the end.")
     changes = {name: value for name, value in vars(args).items() if name in Training.params()}
-    run = eedn.train(train, args.layers or args.preset, **changes)
-    if not (path.exists() if args.resume is None else args.resume):
+    run = eedn.train(train, args.layers or args.preset or "quick", **changes)
+    if not (path.exists() or args.resume):
         return run
-    layers, training = run.layers, run.training
-    del run
+
+    advice = "Name another file with --checkpoint."
     try:
-        run = eedn.train(train, layers, training=training, resume=storage.load(path))
+        saved = storage.load(path)
+        require(path.name, saved, eedn.Checkpoint, "an Eedn checkpoint")
+        if not args.checkpoint:  # The checkpoint beside --out is an earlier attempt at this very model.
+            if args.resume is False:
+                return run
+            advice = f"To discard {path.name} and start afresh, pass --no-resume."
+        resumed = eedn.train(train, run.layers, training=run.training, resume=saved)
     except InputError as error:
-        raise InputError(f"{error} To start afresh without {path.name}, pass --no-resume.") from None
-    print(f"Going on from {path}, after {run.batch:,} of {run.batches:,} updates.", file=sys.stderr)
-    return run
+        raise InputError(f"{error} {advice}") from None
+    if args.resume is False:
+        return run
+    print(f"Going on from {path}, after {resumed.batch:,} of {resumed.batches:,} updates.", file=sys.stderr)
+    return resumed

@@ -1,3 +1,4 @@
+from . import reference as reference
 from .architecture import check as check
 from .architecture import fitting_groups as fitting_groups
 from .architecture import input_shape as input_shape

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..datasets import Schema
 from ..errors import InputError
+from ..params import Param, require
 from .settings import Layer
 
 Shape = tuple[int, int, int]
@@ -14,6 +15,7 @@ MAX_OUTPUTS = 128  # Each output takes two of its 256 neurons,
 MAX_LAST_OUTPUTS = 256  # except in the last layer, which no core reads.
 MAX_NEURONS = 1 << 23  # For one image; a chip has 2**20.
 MAX_WEIGHTS = 1 << 26
+COUNT = Param(1, "a count of pixels, features or classes", int, low=1, high=MAX_NEURONS)
 
 
 def as_layers(layers: Iterable[Any]) -> tuple[Layer, ...]:
@@ -26,8 +28,24 @@ def as_layers(layers: Iterable[Any]) -> tuple[Layer, ...]:
         ) from None
 
 
+def as_shape(shape: Any) -> Shape:
+    """An image's (H, W, C), checked."""
+    require("shape", shape, Iterable, "(height, width, channels)")
+    if len(sizes := tuple(shape)) != 3:
+        raise InputError(f"shape is {shape}, but must be (height, width, channels).")
+    height, width, channels = (COUNT.check("A size in shape", size) for size in sizes)
+    return height, width, channels
+
+
 def input_shape(schema: Schema) -> Shape:
-    """The images that a network sees. A table's row is one pixel with a channel for each column."""
+    """The (H, W, C) of the images that a network sees, for data with this ``schema``.
+
+    A table's row is one pixel with a channel for each column.
+
+    >>> vl.eedn.input_shape(vl.datasets.Schema.learn(vl.datasets.load("digits")[0]))
+    (8, 8, 1)
+    """
+    require("schema", schema, Schema, "a Schema, such as Schema.learn(train)")
     return (1, 1, schema.shape[1]) if schema.table else schema.shape
 
 
@@ -36,7 +54,14 @@ def layer_name(index: int, layer: Layer) -> str:
 
 
 def fitting_groups(layer: Layer, inputs: int, last: bool = False) -> list[int]:
-    """Every group count with which ``layer``, reading ``inputs`` features, fits a core."""
+    """Every group count with which ``layer``, reading ``inputs`` features, fits a core.
+
+    The ``last`` layer of a network may have 256 outputs in a group, and any other 128.
+
+    >>> vl.eedn.fitting_groups(vl.eedn.Layer(features=64, kernel=3), inputs=64)
+    [8, 16, 32, 64]
+    """
+    (layer,), inputs = as_layers([layer]), COUNT.check("inputs", inputs)
     return [g for g in range(1, min(inputs, layer.features) + 1) if not _misfit(layer, g, inputs, last)]
 
 
@@ -64,14 +89,24 @@ def _check_core(name: str, layer: Layer, inputs: int, last: bool) -> None:
 
 
 def check(layers: Iterable[Any], shape: Sequence[int], classes: int = 1) -> tuple[Shape, ...]:
-    """Each layer's output (H, W, features) on images of ``shape``, or an error for the first bad layer.
+    """Each layer's output (H, W, features), or an error that names the first layer that does not fit.
 
-    Layer 0 is the transduction, so the layers on the chip count from 1.
+    Parameters
+    ----------
+    layers : list of Layer, or of (features, kernel, stride, padding, groups)
+        Layer 0 is the transduction, so the layers on the chip count from 1.
+    shape : (H, W, C)
+        The images.
+    classes : int
+        The last layer needs at least one feature for each.
+
+    >>> vl.eedn.check([(8, 3), (100, 2, 2)], shape=(28, 28, 1), classes=10)
+    ((26, 26, 8), (13, 13, 100))
     """
     stack = as_layers(layers)
     if len(stack) < 2:
         raise InputError(f"There are {len(stack)} layers, but a network needs a transduction and one more.")
-    height, width, inputs = shape
+    (height, width, inputs), classes = as_shape(shape), COUNT.check("classes", classes)
     shapes, neurons, weights = [], 0, 0
     for index, layer in enumerate(stack):
         name = layer_name(index, layer)

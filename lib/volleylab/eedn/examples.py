@@ -21,7 +21,8 @@ class Examples:
         numbers = Dataset(np.arange(len(data))[:, None], self.targets, layout="table")
         self.rows, held = (part.images[:, 0] for part in numbers.split(share, training.seed))
         self.validation = data[held] if validation is None else validation
-        self.held_pixels = self.pixels[held] if validation is None else schema.pixels(validation)
+        held_pixels = self.pixels[held] if validation is None else schema.pixels(validation)
+        self.held_pixels = held_pixels.reshape(-1, *input_shape(schema))
         self.held_targets = schema.targets(self.validation)
         self.fingerprint = zlib.crc32(
             self.rows.tobytes() + self.targets.tobytes(), zlib.crc32(self.pixels.data)

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..simd import aligned
 from . import forward
-from .planes import WORD, Grid, sources
+from .planes import WORD, PlaneShape, sources
 from .settings import Layer
 
-NO_NEEDS = np.empty(0, np.float32)
+NO_THRESHOLDS = np.empty(0, np.float32)
 
 
 class Filters:
@@ -30,23 +30,23 @@ class Filters:
             self.terms = entries, np.empty(layer.features, np.int32)
             forward.list_terms(self.weights, *self.terms, self.offsets)
 
-    def room(self, grid: Grid) -> np.ndarray:
+    def empty_levels(self, grid: PlaneShape) -> np.ndarray:
         """Planes to hold this layer's levels, for inputs on ``grid``."""
         features = self.layer.features
         return aligned(features * grid.after(self.layer).pitch * WORD, self.dtype).reshape(features, -1)
 
-    def levels(self, first: int, last: int, grid: Grid, inputs: np.ndarray, out: np.ndarray) -> None:
-        self._apply(first, last, grid, inputs, NO_NEEDS, out)
+    def levels(self, first: int, last: int, grid: PlaneShape, inputs: np.ndarray, out: np.ndarray) -> None:
+        self._apply(first, last, grid, inputs, NO_THRESHOLDS, out)
 
-    def spikes(self, grid: Grid, inputs: np.ndarray, needs: np.ndarray) -> np.ndarray:
-        """Planes with a spike wherever a feature's level reaches its need."""
+    def spikes(self, grid: PlaneShape, inputs: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+        """Planes with a spike wherever a feature's level reaches its threshold."""
         out = grid.after(self.layer).silence(self.layer.features)
-        self._apply(0, len(out), grid, inputs, needs, out.view(self.dtype))
+        self._apply(0, len(out), grid, inputs, thresholds, out.view(self.dtype))
         return out
 
-    def _apply(self, first: int, last: int, grid: Grid, inputs: Any, needs: Any, out: Any) -> None:
+    def _apply(self, first: int, last: int, grid: PlaneShape, inputs: Any, thresholds: Any, out: Any) -> None:
         table = sources(self.layer, grid)
         if self.real:
-            forward.transduce(first, last, inputs, table, self.weights, needs, out)
+            forward.transduce(first, last, inputs, table, self.weights, thresholds, out)
         else:
-            forward.respond(first, last, inputs, self.channels, table, *self.terms, needs, out)
+            forward.respond(first, last, inputs, self.channels, table, *self.terms, thresholds, out)

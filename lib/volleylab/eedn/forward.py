@@ -99,12 +99,12 @@ def respond(
     sources: Any,
     entries: Any,
     lengths: Any,
-    needs: Any,
+    thresholds: Any,
     out: Any,
 ) -> None:
     """A ternary layer on spike planes. ``channels`` (groups, inputs) is the permutation.
 
-    With ``needs``, ``out`` gets spikes where the count reaches the need, from 0 to 255; with none it gets the
+    With ``thresholds``, ``out`` gets spikes where the count reaches the threshold, from 0 to 255; with none it gets the
     counts. Either way it is given as bytes.
     """
     taps, words = sources.shape
@@ -118,13 +118,13 @@ def respond(
                 _gather(inputs, channels, group, sources, tap, word, rows)
             for feature in range(max(first, group * size), min(last, (group + 1) * size)):
                 _count(rows, entries, feature, lengths[np.uint64(feature)], digits)
-                if not len(needs):
+                if not len(thresholds):
                     _unslice(digits, out, feature * out.shape[1] + word * WORD)
                     continue
-                need = np.int64(needs[np.uint64(feature)])
+                threshold = np.int64(thresholds[np.uint64(feature)])
                 reached = splat(np.uint32(0xFFFFFFFF))
                 for place in range(8):
-                    reached = _add(reached, load(digits, place * TILE), (need >> place & 1) - 1)[0]
+                    reached = _add(reached, load(digits, place * TILE), (threshold >> place & 1) - 1)[0]
                 store(spikes, feature * spikes.shape[1] + word, reached)
 
 
@@ -162,10 +162,12 @@ def _pick(typer: Any, array: Any, offset: Any, picks: Any) -> Any:
 
 
 @kernel
-def transduce(first: int, last: int, pixels: Any, sources: Any, weights: Any, needs: Any, out: Any) -> None:
+def transduce(
+    first: int, last: int, pixels: Any, sources: Any, weights: Any, thresholds: Any, out: Any
+) -> None:
     """The real-valued layer on byte planes, with ``weights`` (features, channels * taps).
 
-    With ``needs``, ``out`` gets spikes where the response reaches the need; with none it gets the responses.
+    With ``thresholds``, ``out`` gets spikes where the response reaches the threshold; with none it gets the responses.
     """
     taps, words = sources.shape
     spikes = out.view(np.uint32)
@@ -183,10 +185,10 @@ def transduce(first: int, last: int, pixels: Any, sources: Any, weights: Any, ne
                 weight, at = weights[np.uint64(feature), row], row * 2 * WORD
                 a, b = fma(load(rows, at), weight, a), fma(load(rows, at + 16), weight, b)
                 c, d = fma(load(rows, at + 32), weight, c), fma(load(rows, at + 48), weight, d)
-            if len(needs):
-                need, f = needs[np.uint64(feature)], np.uint64(feature)
-                spikes[f, np.uint64(word)] = bits(a >= need) | bits(b >= need) << 16
-                spikes[f, np.uint64(word + 1)] = bits(c >= need) | bits(d >= need) << 16
+            if len(thresholds):
+                threshold, f = thresholds[np.uint64(feature)], np.uint64(feature)
+                spikes[f, np.uint64(word)] = bits(a >= threshold) | bits(b >= threshold) << 16
+                spikes[f, np.uint64(word + 1)] = bits(c >= threshold) | bits(d >= threshold) << 16
             else:
                 for part, values in enumerate((a, b, c, d)):
                     store(out, feature * out.shape[1] + word * WORD + part * LANES, values)
@@ -217,18 +219,18 @@ def moments(first: int, last: int, responses: Any, locations: int, live: Any, ou
 
 @kernel
 def fire(
-    first: int, last: int, responses: Any, locations: int, live: Any, needs: Any, spikes: Any, rates: Any
+    first: int, last: int, responses: Any, locations: int, live: Any, thresholds: Any, spikes: Any, rates: Any
 ) -> None:
-    """Write spikes where a response reaches its feature's need, and each feature's share of spikes."""
+    """Write spikes where a response reaches its feature's threshold, and each feature's share of spikes."""
     count = locations * np.float64(live.sum())
     for feature in range(first, last):
-        need, word = needs[feature], np.uint64(0)
+        threshold, word = thresholds[feature], np.uint64(0)
         fired = splat(np.float32(0))
         for location in range(locations):
             start = feature * responses.shape[1] + location * len(live)
             for image in range(0, len(live), WORD):
-                low = convert(load(responses, start + image), np.float32) >= need
-                high = convert(load(responses, start + image + LANES), np.float32) >= need
+                low = convert(load(responses, start + image), np.float32) >= threshold
+                high = convert(load(responses, start + image + LANES), np.float32) >= threshold
                 spikes[np.uint64(feature), word] = bits(low) | bits(high) << 16
                 fired += where(low, load(live, image), 0) + where(high, load(live, image + LANES), 0)
                 word += np.uint64(1)

@@ -29,7 +29,7 @@ def freeze(
     shares = np.array([len(chunk) for chunk in chunks]) / len(rows)
     parts: list = []
     for p in stack:
-        weights, scale = _whole_numbers(p.hidden) if p.ternary is None else (p.ternary.copy(), np.ones(1))
+        weights, scale = _whole_numbers(p.hidden) if p.ternary is None else (p.ternary, np.ones(1))
         filters = Filters(p.layer, weights, p.permutation)
         measured = []
         for turn in parallel.chunks(len(chunks), 4 * parallel.THREADS):
@@ -61,7 +61,7 @@ def _whole_numbers(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _moments(parts: list, filters: Filters, pixels: np.ndarray, rows: np.ndarray) -> np.ndarray:
     grid, inputs = propagate(parts, pixels[rows])[-1]
-    levels, features = filters.room(grid), filters.layer.features
+    levels, features = filters.empty_levels(grid), filters.layer.features
     filters.levels(0, features, grid, inputs, levels)
     moments = np.empty((2, features))
     forward.moments(0, features, levels, grid.after(filters.layer).locations, live_images(len(rows)), moments)

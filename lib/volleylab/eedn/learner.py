@@ -1,4 +1,4 @@
-"""One iteration of Eedn training (Algorithm 2).
+"""One iteration of Eedn training (Algorithm 2), made fast. ``reference.py`` has the plain form.
 
     s = sum(x * w)                          response
     r = (s - mean) / (std + 1e-4) + b       normalisation over the batch and the locations
@@ -16,9 +16,10 @@ from .. import parallel
 from ..simd import LANES, aligned
 from . import backward, forward
 from .architecture import Shape
+from .filters import Filters
 from .network import count_votes
 from .parameters import Parameters
-from .planes import Grid, blocks_for, live_images, pack, sources
+from .planes import PlaneShape, blocks_for, live_images, pack, sources
 from .settings import Training
 
 GRAIN = 1 << 17  # Neurons times images that are worth waking a thread for, and whose gradients fit its cache.
@@ -31,7 +32,7 @@ def _spread(work: Callable[[int, int], Any], count: int, size: int) -> None:
 class Stage:
     """One layer's passes over a batch, with the buffers that they reuse."""
 
-    def __init__(self, parameters: Parameters, before: Grid, live: np.ndarray) -> None:
+    def __init__(self, parameters: Parameters, before: PlaneShape, live: np.ndarray) -> None:
         self.parameters, self.before, self.live = parameters, before, live
         self.layer = layer = parameters.layer
         self.grid = before.after(layer)
@@ -40,15 +41,19 @@ class Stage:
             side * layer.stride >= whole + layer.padding
             for side, whole in zip(self.grid[:2], before[:2], strict=True)
         )
-        self.filters = parameters.filters()
-        self.levels = self.filters.room(before)
+        self.filters = self._filters()
+        self.levels = self.filters.empty_levels(before)
         self.spikes = self.grid.silence(layer.features)
         self.state = np.zeros((4, layer.features))
-        self.needs = np.zeros(layer.features, np.float32)
+        self.thresholds = np.zeros(layer.features, np.float32)
         self.rates = np.zeros(layer.features)
         self.weight_gradients = np.zeros(self.filters.weights.shape, np.float32)
         self.bias_gradients = np.zeros(layer.features, np.float32)
         self.threads = min(parallel.THREADS, self.levels.size // GRAIN + 1)
+
+    def _filters(self) -> Filters:
+        p = self.parameters
+        return Filters(p.layer, p.hidden if p.ternary is None else p.ternary, p.permutation)
 
     def forward(self, inputs: np.ndarray) -> np.ndarray:
         self.inputs = inputs
@@ -61,10 +66,10 @@ class Stage:
         forward.moments(first, last, self.levels, self.grid.locations, self.live, self.state)
         mean, deviation, bias, _ = self.state[:, first:last]
         np.sqrt(deviation, out=deviation)
-        needs = mean - bias * (deviation + backward.EPSILON)
-        self.needs[first:last] = needs if self.filters.real else np.ceil(needs)
+        thresholds = mean - bias * (deviation + backward.EPSILON)
+        self.thresholds[first:last] = thresholds if self.filters.real else np.ceil(thresholds)
         forward.fire(
-            first, last, self.levels, self.grid.locations, self.live, self.needs, self.spikes, self.rates
+            first, last, self.levels, self.grid.locations, self.live, self.thresholds, self.spikes, self.rates
         )
 
     def to_weights(self, gradients: np.ndarray, penalty: float) -> None:
@@ -105,23 +110,23 @@ class Stage:
         hidden, rate = p.hidden.ravel(), real_rate if p.ternary is None else rate
         gradients = self.weight_gradients.ravel()
         backward.descend(hidden, p.velocities.ravel(), gradients, rate, training.momentum, training.decay)
-        counts = (
-            (0, 0, 0) if p.ternary is None else backward.cast(hidden, p.ternary.ravel(), training.hysteresis)
-        )
+        if p.ternary is None:
+            return 0, 0, 0
+        counts = backward.cast(hidden, p.ternary.ravel(), training.hysteresis)
         if counts[0]:
-            self.filters = p.filters()
+            self.filters = self._filters()
         return counts
 
 
 class Learner:
-    """Trains ``stack`` in place, on batches of ``batch`` images of ``shape``."""
+    """Trains a ``stack`` of working copies in place, on batches of ``batch`` images of ``shape``."""
 
     def __init__(
         self, stack: Sequence[Parameters], feature_classes: np.ndarray, shape: Shape, batch: int
     ) -> None:
         self.feature_classes = feature_classes
         self.stages: list[Stage] = []
-        grid, live = Grid(*shape[:2], blocks_for(batch)), live_images(batch)
+        grid, live = PlaneShape(*shape[:2], blocks_for(batch)), live_images(batch)
         for parameters in stack:
             self.stages.append(Stage(parameters, grid, live))
             grid = self.stages[-1].grid
@@ -129,9 +134,9 @@ class Learner:
         size = max(
             stage.levels.size + LANES * stage.levels.shape[1] * bool(i) for i, stage in enumerate(self.stages)
         )
-        rooms = aligned(size, np.float32), aligned(size, np.float32)
+        buffers = aligned(size, np.float32), aligned(size, np.float32)
         self.gradients = [
-            rooms[i % 2][: stage.levels.size].reshape(stage.levels.shape)
+            buffers[i % 2][: stage.levels.size].reshape(stage.levels.shape)
             for i, stage in enumerate(self.stages)
         ]
 
@@ -155,9 +160,8 @@ class Learner:
         logits -= logits.max(1, keepdims=True)
         logits -= np.log(np.exp(logits).sum(1, keepdims=True))
         errors = np.zeros((classes + 1, len(last.live)), np.float32)  # The last row is for class -1.
-        errors[:classes, :images] = (np.exp(logits) - (targets[:, None] == np.arange(classes))).T * (
-            weight / images
-        )
+        right = targets[:, None] == np.arange(classes)
+        errors[:classes, :images] = (np.exp(logits) - right).T * (weight / images)
         last.grid.images(self.gradients[-1])[:] = errors[self.feature_classes, None]
 
         for index, stage in reversed(list(enumerate(self.stages))):
@@ -170,4 +174,6 @@ class Learner:
 
     def update(self, training: Training, rate: float) -> np.ndarray:
         """Apply the gradients. Return each chip layer's number of flips, of -1 weights and of +1 weights."""
-        return np.array(parallel.each(lambda stage: stage.update(training, rate), self.stages[::-1])[-2::-1])
+        # The last layers have most weights, so they go first.
+        counts = parallel.each(lambda stage: stage.update(training, rate), self.stages[::-1])[::-1]
+        return np.array(counts[1:])

@@ -15,11 +15,12 @@ import numpy as np
 from .. import parallel
 from ..datasets import Classifier, Dataset, Schema
 from ..errors import InputError
+from ..params import Frozen, Param
 from . import forward
-from .architecture import Shape, as_layers, check, input_shape, layer_name
+from .architecture import COUNT, Shape, as_layers, as_shape, check, input_shape, layer_name
 from .filters import Filters
 from .parameters import LARGE, check_array, check_stack, check_ternary, initialise, weight_shape
-from .planes import WORD, Grid, pack
+from .planes import WORD, PlaneShape, pack
 from .presets import preset
 from .settings import Layer
 
@@ -27,10 +28,17 @@ MAX_LEAK = 255
 
 
 @dataclass(frozen=True, eq=False)
-class Transduction:
-    """A feature spikes where ``convolve(pixel bytes, weights) + bias >= 0``.
+class Transduction(Frozen):
+    """Layer 0, off chip. A feature spikes where ``convolve(pixel bytes, weights) + bias >= 0``.
 
-    weights: float32 (features, channels, kernel, kernel). biases: float32 (features,).
+    Parameters
+    ----------
+    layer : Layer
+    weights : float32 (features, channels, kernel, kernel)
+    biases : float32 (features,)
+
+    >>> vl.eedn.Network.random([(8, 3), (100, 2, 2)]).transduction.weights.shape
+    (8, 1, 3, 3)
     """
 
     layer: Layer
@@ -38,11 +46,11 @@ class Transduction:
     biases: np.ndarray
 
     @cached_property
-    def filters(self) -> Filters:
+    def _filters(self) -> Filters:
         return Filters(self.layer, self.weights)
 
     @cached_property
-    def needs(self) -> np.ndarray:
+    def _thresholds(self) -> np.ndarray:
         return -self.biases
 
     def check(self, index: int, inputs: int) -> None:
@@ -52,11 +60,21 @@ class Transduction:
 
 
 @dataclass(frozen=True, eq=False)
-class TernaryLayer:
-    """A layer on the chip. Input c of group g is feature ``permutation[g * inputs / groups + c]``.
+class TernaryLayer(Frozen):
+    """A layer on the chip. A feature spikes where ``convolve(x[permutation], weights) + leak >= 1``.
 
-    permutation: int32 (inputs,). weights: int8 (features, inputs / groups, kernel, kernel).
-    leaks: int16 (features,).
+    Parameters
+    ----------
+    layer : Layer
+    permutation : int32 (inputs,)
+        Input c of group g is the feature ``permutation[g * inputs / groups + c]``.
+    weights : int8 (features, inputs / groups, kernel, kernel)
+        Each is -1, 0 or +1.
+    leaks : int16 (features,)
+        From -255 to 255.
+
+    >>> np.unique(vl.eedn.Network.random().layers[0].weights).tolist()
+    [-1, 0, 1]
     """
 
     layer: Layer
@@ -65,12 +83,12 @@ class TernaryLayer:
     leaks: np.ndarray
 
     @cached_property
-    def filters(self) -> Filters:
+    def _filters(self) -> Filters:
         return Filters(self.layer, self.weights, self.permutation)
 
     @cached_property
-    def needs(self) -> np.ndarray:
-        return np.clip(1 - self.leaks + self.filters.offsets, 0, 255).astype(np.float32)
+    def _thresholds(self) -> np.ndarray:
+        return np.clip(1 - self.leaks + self._filters.offsets, 0, 255).astype(np.float32)
 
     def check(self, index: int, inputs: int) -> None:
         name = layer_name(index, self.layer)
@@ -80,12 +98,12 @@ class TernaryLayer:
 
 def propagate(
     parts: Sequence[Transduction | TernaryLayer], pixels: np.ndarray
-) -> list[tuple[Grid, np.ndarray]]:
+) -> list[tuple[PlaneShape, np.ndarray]]:
     """The planes of ``pixels`` (N, H, W, C), and then each layer's."""
     found = [pack(pixels)]
     for part in parts:
         grid, inputs = found[-1]
-        found.append((grid.after(part.layer), part.filters.spikes(grid, inputs, part.needs)))
+        found.append((grid.after(part.layer), part._filters.spikes(grid, inputs, part._thresholds)))
     return found
 
 
@@ -95,16 +113,49 @@ def chunk_size(layers: Sequence[Layer], shape: Shape) -> int:
     return WORD * min(max((1 << 20) // neurons, 1), 16)
 
 
-def count_votes(grid: Grid, spikes: np.ndarray, feature_classes: np.ndarray, classes: int) -> np.ndarray:
+def count_votes(
+    grid: PlaneShape, spikes: np.ndarray, feature_classes: np.ndarray, classes: int
+) -> np.ndarray:
     """The last layer's spike planes as votes (images, classes)."""
     votes = np.zeros((classes, grid.blocks * WORD), np.int32)
     forward.tally(spikes, grid.locations, np.array(feature_classes), votes)
     return votes.T
 
 
+def _like(old: np.ndarray, name: str, value: Any) -> np.ndarray:
+    """``value`` in the shape and type of ``old``, unless whole numbers would have to be rounded or wrapped."""
+    given = np.asarray(value)
+    if given.dtype.kind not in "biuf" or given.shape not in ((), old.shape):
+        raise InputError(f"{name} must be one number, or numbers of shape {old.shape}.")
+    with np.errstate(invalid="ignore", over="ignore"):
+        new = np.full(old.shape, given.astype(old.dtype))
+    if old.dtype.kind == "i" and (new != given).any():
+        raise InputError(f"{name} must be whole numbers that fit {old.dtype}.")
+    return new
+
+
 @dataclass(frozen=True, eq=False)
-class Network(Classifier):
-    """feature_classes: int32, the class index of each last-layer feature, or -1 if it casts no vote."""
+class Network(Frozen, Classifier):
+    """A deployed network, as ``fit`` gives it. It cannot be edited: ``with_layer`` makes a changed copy.
+
+    Its methods take a ``Dataset``, an array of examples, or one example.
+
+    Parameters
+    ----------
+    schema : Schema
+        The shape, scale and classes of the data.
+    transduction : Transduction
+        Layer 0.
+    layers : tuple of TernaryLayer
+        Layers 1 and up, which run on the chip.
+    feature_classes : int32 (features of the last layer,)
+        The index of the class that each votes for, or -1 if it casts no vote.
+
+    >>> network = vl.eedn.Network.random([(8, 3), (100, 2, 2)], shape=(8, 8, 1))
+    >>> images = np.random.default_rng(0).integers(256, size=(5, 8, 8), dtype=np.uint8)
+    >>> network.votes(images).shape, [spikes.shape for spikes in network.spikes(images)]
+    ((5, 10), [(5, 6, 6, 8), (5, 3, 3, 100)])
+    """
 
     schema: Schema
     transduction: Transduction
@@ -112,6 +163,7 @@ class Network(Classifier):
     feature_classes: np.ndarray
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         ternary = isinstance(self.layers, tuple) and all(isinstance(one, TernaryLayer) for one in self.layers)
         if not ternary or not isinstance(self.transduction, Transduction):
             raise InputError("A network must have a Transduction, then a tuple of TernaryLayers.")
@@ -126,8 +178,8 @@ class Network(Classifier):
         """An untrained network of a preset or a list of layers, for images of ``shape`` (H, W, C)."""
         if isinstance(layers, str):
             layers, _, shape = preset(layers, shape, classes)
-        height, width, channels = shape or (28, 28, 1)
-        return cls.untrained(layers, Schema((height, width, channels), tuple(range(classes))), seed)
+        shape = as_shape((28, 28, 1) if shape is None else shape)
+        return cls.untrained(layers, Schema(shape, tuple(range(COUNT.check("classes", classes)))), seed)
 
     @classmethod
     def untrained(cls, layers: Any, schema: Schema, seed: int = 0) -> Self:
@@ -142,6 +194,24 @@ class Network(Classifier):
         )
         transduction = Transduction(first.layer, first.hidden, -64 * first.hidden.sum((1, 2, 3)))
         return cls(schema, transduction, chip, feature_classes)
+
+    def with_layer(self, index: int, **arrays: Any) -> Self:
+        """A copy with other ``weights``, ``leaks``, ``permutation`` or ``biases`` in layer ``index``.
+
+        Layer 0 is the transduction. A single number fills the whole array.
+
+        >>> network = vl.eedn.Network.random()
+        >>> flipped = network.with_layer(1, weights=-network.layers[0].weights, leaks=0)
+        >>> int(flipped.layers[0].leaks.max())
+        0
+        """
+        parts = list(self._parts)
+        index = Param(0, "", int, low=0, high=len(parts) - 1).check("index", index)
+        for name, value in arrays.items():
+            old = getattr(parts[index], name, None)
+            new = _like(old, name, value) if isinstance(old, np.ndarray) else value
+            parts[index] = parts[index].replace(**{name: new})
+        return self.replace(transduction=parts[0], layers=tuple(parts[1:]))
 
     @property
     def _parts(self) -> tuple[Transduction | TernaryLayer, ...]:
@@ -174,7 +244,8 @@ class Network(Classifier):
 
     def mean_spikes(self, data: Any) -> float:
         """The spikes of all layers together, for one example on average."""
-        pixels = self._pixels(data)
+        if not len(pixels := self._pixels(data)):
+            raise InputError("There are no examples to count the spikes of.")
 
         def count(chunk: slice) -> int:
             layers = propagate(self._parts, pixels[chunk])[1:]
@@ -187,15 +258,14 @@ class Network(Classifier):
         return self._poll(self._pixels(data), lambda votes: votes)
 
     def classify(self, data: Any) -> np.ndarray:
-        return self.classify_pixels(self._pixels(data))
-
-    def classify_pixels(self, pixels: np.ndarray) -> np.ndarray:
-        """``classify`` for what ``schema.pixels`` has already scaled."""
-        return self._poll(pixels.reshape(len(pixels), *self.input_shape), lambda votes: votes.argmax(1))
+        """Each example's index in ``schema.classes``. An Eedn network never abstains."""
+        return self._classify(self._pixels(data))
 
     def faults(self, data: Any) -> list[str]:
         """Sentences on what in this network would hold it near chance on ``data``."""
         pixels = self._pixels(data[:1000] if isinstance(data, Dataset) else data)[:1000]
+        if not len(pixels):
+            return []
         sample = pixels[:: len(pixels) // self.chunk + 1]
         faults = []
         for index, (grid, planes) in enumerate(propagate(self._parts, sample)[1:]):
@@ -218,6 +288,9 @@ class Network(Classifier):
 
     def _pixels(self, data: Any) -> np.ndarray:
         return self.schema.pixels(data).reshape(-1, *self.input_shape)
+
+    def _classify(self, pixels: np.ndarray) -> np.ndarray:
+        return self._poll(pixels, lambda votes: votes.argmax(1))
 
     def _poll(self, pixels: np.ndarray, keep: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         classes = len(self.schema.classes)

@@ -1,6 +1,5 @@
 """What training changes, and how it starts (Algorithm 1, lines 5 to 10)."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,18 +8,31 @@ import numpy as np
 
 from ..datasets import Schema
 from ..errors import InputError
+from ..params import Frozen
 from .architecture import check, input_shape, layer_name
-from .filters import Filters
-from .settings import Layer
+from .settings import Layer, Training
 
 LARGE = 1e30
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters:
-    """One layer as it learns. The transduction has no ``permutation`` and no ``ternary`` weights.
+class Parameters(Frozen):
+    """One layer of a ``Checkpoint``. The transduction has None for ``permutation`` and ``ternary``.
 
-    Weights are (features, inputs / groups, kernel, kernel): only the blocks that Algorithm 1's mask keeps.
+    Parameters
+    ----------
+    layer : Layer
+    permutation : int32 (inputs,)
+        The order in which the groups take the input features.
+    hidden, velocities : float32 (features, inputs / groups, kernel, kernel)
+        The continuous weights, and their momentum: only the blocks that Algorithm 1's mask keeps.
+    ternary : int8, of the same shape
+        The weights as -1, 0 or +1.
+    biases, bias_velocities : float32 (features,)
+
+    >>> run = vl.eedn.train(vl.datasets.load("digits")[0], [(8, 3), (100, 2, 2, 0, 2)])
+    >>> run.checkpoint().stack[1].hidden.shape
+    (100, 4, 2, 2)
     """
 
     layer: Layer
@@ -31,12 +43,13 @@ class Parameters:
     velocities: np.ndarray
     bias_velocities: np.ndarray
 
-    def filters(self) -> Filters:
-        return Filters(self.layer, self.hidden if self.ternary is None else self.ternary, self.permutation)
-
-    def copy(self) -> Self:
-        arrays: dict[str, Any] = {k: v.copy() for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return dataclasses.replace(self, **arrays)
+    def working_copy(self) -> Self:
+        """A copy whose learned arrays can be written, for training to change in place."""
+        copy = self.replace()
+        for array in copy.hidden, copy.ternary, copy.biases, copy.velocities, copy.bias_velocities:
+            if array is not None:
+                array.setflags(write=True)
+        return copy
 
     def check(self, index: int, inputs: int) -> None:
         name, shape = layer_name(index, self.layer), weight_shape(self.layer, inputs)
@@ -56,18 +69,16 @@ def initialise(
     layers: Sequence[Layer], schema: Schema, seed: int
 ) -> tuple[tuple[Parameters, ...], np.ndarray]:
     """Each layer's first parameters, and each output feature's class: -1 for the few left over."""
-    classes, inputs = len(schema.classes), input_shape(schema)[2]
+    inputs, classes = input_shape(schema)[2], len(schema.classes)
     check(layers, input_shape(schema), classes)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(Training(seed=seed).seed)
     stack: list[Parameters] = []
     for layer in layers:
         permutation = rng.permutation(inputs).astype(np.int32) if stack else None
         hidden = rng.uniform(-1, 1, weight_shape(layer, inputs)).astype(np.float32)
         ternary = hidden.round().astype(np.int8) if stack else None
         biases = np.zeros(layer.features, np.float32)
-        stack.append(
-            Parameters(layer, permutation, hidden, ternary, biases, np.zeros_like(hidden), biases.copy())
-        )
+        stack.append(Parameters(layer, permutation, hidden, ternary, biases, np.zeros_like(hidden), biases))
         inputs = layer.features
     places = rng.permutation(inputs).astype(np.int32)
     return tuple(stack), np.where(places < inputs - inputs % classes, places % classes, -1)

@@ -18,7 +18,7 @@ WORD = 32
 TILE = 16  # Words in one vector of spikes.
 
 
-class Grid(NamedTuple):
+class PlaneShape(NamedTuple):
     """The size of a layer's planes. ``blocks`` is the number of words at each location."""
 
     height: int
@@ -38,8 +38,8 @@ class Grid(NamedTuple):
         """Words in a plane. Being odd also keeps the planes out of each other's cache sets."""
         return -(-self.words // TILE) * TILE + 1
 
-    def after(self, layer: Layer) -> "Grid":
-        return Grid(layer.locations(self.height), layer.locations(self.width), self.blocks)
+    def after(self, layer: Layer) -> "PlaneShape":
+        return PlaneShape(layer.locations(self.height), layer.locations(self.width), self.blocks)
 
     def silence(self, features: int) -> np.ndarray:
         return np.zeros((features, self.pitch), np.uint32)
@@ -66,7 +66,7 @@ def live_images(count: int) -> np.ndarray:
 
 
 @lru_cache(256)
-def sources(layer: Layer, grid: Grid) -> np.ndarray:
+def sources(layer: Layer, grid: PlaneShape) -> np.ndarray:
     """(kernel * kernel, words out): the word of ``grid`` that each tap of a filter reads."""
     out, pad, spare = grid.after(layer), (layer.padding,) * 2, grid.pitch - 1
     words = np.pad(
@@ -78,10 +78,10 @@ def sources(layer: Layer, grid: Grid) -> np.ndarray:
     return table
 
 
-def pack(pixels: np.ndarray) -> tuple[Grid, np.ndarray]:
+def pack(pixels: np.ndarray) -> tuple[PlaneShape, np.ndarray]:
     """Bytes (N, H, W, C) as one byte plane for each channel."""
     count, height, width, channels = pixels.shape
-    grid = Grid(height, width, blocks_for(count))
+    grid = PlaneShape(height, width, blocks_for(count))
     planes = np.zeros((channels, grid.pitch * WORD), np.uint8)
     _pack(np.ascontiguousarray(pixels).reshape(count, grid.locations, channels), grid.blocks, planes)
     return grid, planes

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..datasets import Schema
 from ..errors import InputError
-from .architecture import MAX_INPUTS, as_layers, fitting_groups, input_shape
+from ..params import Param
+from .architecture import COUNT, MAX_INPUTS, as_layers, as_shape, fitting_groups, input_shape
 from .settings import PRESETS, Layer, Training
 
 # fmt: off
@@ -35,11 +36,26 @@ class Preset(NamedTuple):
 
 
 def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, images: int = 60_000) -> Preset:
-    """A preset for ``images`` images of ``shape`` (H, W, C); by default, for the shape it was designed on."""
-    if name not in PRESETS:
-        raise InputError(f"preset is {name!r}, but must be one of {', '.join(PRESETS)}.")
-    height, width, channels = shape or ((32, 32, 3) if name == "one-chip" else (28, 28, 1))
-    shape = height, width, channels
+    """A named architecture with its settings, as (layers, training, shape).
+
+    Parameters
+    ----------
+    name : str
+        One of ``PRESETS``: quick, best, benchmark or one-chip.
+    shape : (H, W, C)
+        The images. The default is the shape that the preset was designed on.
+    classes, images : int
+        The counts of classes and of training images. A small set gets more epochs.
+
+    >>> layers, training, shape = vl.eedn.preset("quick", classes=10)
+    >>> print(layers[0], training.epochs, shape)
+    (14,5,2,1,1) 6 (28, 28, 1)
+    """
+    Param("quick", "", str, choices=PRESETS).check("preset", name)
+    images = Param(0, "", int, low=0).check("images", images)
+    if shape is None:
+        shape = (32, 32, 3) if name == "one-chip" else (28, 28, 1)
+    height, width, _ = shape = as_shape(shape)
     if name in FIXED:
         return Preset(FIXED[name], Training(), shape)
     best = name == "best"
@@ -51,17 +67,35 @@ def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, ima
 
 
 def preset_for(name: str, schema: Schema, images: int) -> Preset:
-    """A preset for a training set of ``images`` examples with this schema."""
+    """The ``preset`` of this ``name``, for a training set of ``images`` examples with this ``schema``.
+
+    >>> train, _ = vl.datasets.load("digits")
+    >>> vl.eedn.preset_for("quick", vl.datasets.Schema.learn(train), len(train)).shape
+    (8, 8, 1)
+    """
     return preset(name, input_shape(schema), len(schema.classes), images)
 
 
 def funnel(shape: Sequence[int], classes: int, width: int = 128, overlap: bool = False) -> tuple[Layer, ...]:
-    """Layers that fit cores and narrow an image of ``shape`` down to one location, with ever more features.
+    """Layers that fit cores and narrow an image down to one location, with ever more features.
 
-    ``width``, a power of two up to 128, is the first chip layer's features. ``overlap`` adds layers of stride 1,
-    which buy accuracy with cores: a feature that four filters read needs four times the neuron copies.
+    Parameters
+    ----------
+    shape : (H, W, C)
+        The images.
+    classes : int
+        Each gets at least 16 output features.
+    width : int
+        The first chip layer's features, a power of two up to 128.
+    overlap : bool
+        Add layers of stride 1, which buy accuracy with cores: a feature that four filters read needs four times
+        the neuron copies.
+
+    >>> vl.eedn.check(vl.eedn.funnel((28, 28, 1), classes=10, width=32), (28, 28, 1))[-1]
+    (1, 1, 512)
     """
-    sides = list(shape[:2])
+    sides = list(as_shape(shape)[:2])
+    classes, width = COUNT.check("classes", classes), COUNT.check("width", width)
     layers: list[Layer] = []
 
     def add(kernel: int, stride: int = 1, features: int = 0, padding: int = 0, last: bool = False) -> None:
@@ -77,8 +111,10 @@ def funnel(shape: Sequence[int], classes: int, width: int = 128, overlap: bool =
         if last:
             features = max(features, 2 ** math.ceil(math.log2(VOTES * classes)))
         layer = layer.replace(features=features)
-        groups = fitting_groups(layer, layers[-1].features, last)[0] if layers else 1
-        layers.append(layer.replace(groups=groups))
+        groups = fitting_groups(layer, layers[-1].features, last) if layers else [1]
+        if not groups:
+            raise InputError(f"No funnel of width {width} fits the cores for {classes:,} classes.")
+        layers.append(layer.replace(groups=groups[0]))
 
     if max(sides) == 1:
         add(1, features=width * (1 + overlap))

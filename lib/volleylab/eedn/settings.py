@@ -9,7 +9,14 @@ PRESETS = ("quick", "best", "benchmark", "one-chip")
 
 @dataclass(frozen=True)
 class Layer(Settings):
-    """One convolution. The first layer of a network is the transduction, which runs off chip."""
+    """One convolution. The first layer of a network is the transduction, which runs off chip.
+
+    Wherever layers are taken, a tuple of these values in this order will do.
+
+    >>> layer = vl.eedn.Layer(64, kernel=4, stride=2, padding=1)
+    >>> print(layer, layer.locations(28))
+    (64,4,2,1,1) 14
+    """
 
     features: int = param(MISSING, "output features, one for each filter", kind=int, low=1, high=65_536)
     kernel: int = param(1, "height and width of a filter", low=1, high=32)
@@ -27,7 +34,11 @@ class Layer(Settings):
 
 @dataclass(frozen=True)
 class Training(Settings):
-    """How a network is trained. Each preset has values of its own."""
+    """How a network is trained. Each preset has values of its own.
+
+    >>> vl.eedn.Training(epochs=10).replace(rate=20).rate
+    20.0
+    """
 
     epochs: int = param(4, "passes over the training images", low=1, high=100_000)
     seed: int = param(0, "seed of every random choice", low=0, high=2**63 - 1)

@@ -12,7 +12,7 @@ import numpy as np
 from .. import parallel
 from ..datasets import Dataset, Schema
 from ..errors import InputError
-from ..params import require
+from ..params import Frozen, require
 from .architecture import as_layers, check, input_shape
 from .examples import Examples, shifted
 from .freezing import freeze
@@ -32,13 +32,30 @@ SAMPLE = 512  # Images behind the statistics of each network but the last.
 class Step:
     """Progress after one update, or after a short slice of validation or of the final freezing.
 
-    phase: "train", "validate", "freeze", or "done" on the last step.
-    batch, batches, epoch: the updates made, those planned, and the epochs made.
-    rate, loss: the last update's scheduled rate and cross entropy.
-    shares: (chip layers, 3), the shares of -1, 0 and +1. flips: (chip layers,), in the last update.
-    spike_rates: (layers,), on the last batch, with the transduction's first.
-    network: the latest deployed network, which ``validation_accuracy`` measures.
-    validated: whether those two are new in this step.
+    Parameters
+    ----------
+    phase : str
+        "train", "validate", "freeze", or "done" on the last step.
+    batch, batches, epoch
+        The updates made, those planned, and the epochs made.
+    rate, loss : float
+        The last update's scheduled rate and cross entropy.
+    shares : (chip layers, 3)
+        The shares of the weights that are -1, 0 and +1.
+    flips : (chip layers,)
+        The weights that changed in the last update.
+    spike_rates : (layers,)
+        On the last batch, with the transduction's first.
+    network : Network
+        The latest deployed network, which later steps leave as it is.
+    validation_accuracy : float
+        That network's accuracy on the examples held out, or NaN before the first.
+    validated : bool
+        Whether those two are new in this step.
+
+    >>> step = next(vl.eedn.train(vl.datasets.load("digits")[0], epochs=2))
+    >>> step.phase, step.batch, step.batches, step.progress
+    ('train', 1, 20, 0.05)
     """
 
     phase: str
@@ -61,8 +78,29 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Checkpoint:
-    """All that a run needs to go on after ``batch`` updates. ``fingerprint`` is its data's checksum."""
+class Checkpoint(Frozen):
+    """All that a run needs to go on. ``Run.checkpoint`` makes one, and ``train(resume=...)`` takes it.
+
+    Parameters
+    ----------
+    schema : Schema
+    training : Training
+    stack : tuple of Parameters
+        One for each layer.
+    feature_classes : int32 (features of the last layer,)
+        The class that each votes for.
+    batch : int
+        The updates made.
+    fingerprint : int
+        A checksum of the training data.
+
+    >>> train, _ = vl.datasets.load("digits")
+    >>> run = vl.eedn.train(train)
+    >>> step = next(run)
+    >>> vl.save(run.checkpoint(), "run.checkpoint")
+    >>> next(vl.eedn.train(train, resume=vl.load("run.checkpoint"))).batch
+    1
+    """
 
     schema: Schema
     training: Training
@@ -72,6 +110,7 @@ class Checkpoint:
     fingerprint: int
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         layers = isinstance(self.stack, tuple) and all(isinstance(p, Parameters) for p in self.stack)
         numbers = all(isinstance(n, int) and 0 <= n < 2**62 for n in (self.batch, self.fingerprint))
         if not (layers and numbers and isinstance(self.training, Training)):
@@ -80,19 +119,34 @@ class Checkpoint:
 
 
 class Run(Iterator[Step]):
-    """A training run: an iterator of ``Step``. It works only while it is iterated. Made by ``train``.
+    """A training run: an iterator of ``Step``, which works only while it is iterated.
 
-    ``hidden``, ``ternary`` and ``permutations`` hold each chip layer's live arrays: copy what you keep.
+    ``train`` makes it, from a checkpoint to ``start`` at and the prepared ``examples``.
+
+    Attributes
+    ----------
+    hidden, ternary : lists of (features, inputs / groups, kernel, kernel)
+        Read-only views of each chip layer's weights as they learn. Copy what you keep.
+    permutations : list of (inputs,)
+    layers, schema, training, validation
+        The architecture, the data's form, the settings now in force, and the examples held out.
+    batch, batches : int
+        The updates made, and those planned.
+
+    >>> run = vl.eedn.train(vl.datasets.load("digits")[0], epochs=2)
+    >>> run.adjust(rate=20)
+    >>> next(run).rate
+    20.0
     """
 
     def __init__(self, start: Checkpoint, examples: Examples) -> None:
         self.schema, self.training, self.validation = start.schema, start.training, examples.validation
         self.layers = tuple(p.layer for p in start.stack)
         self._start, self._examples, self.batch = start, examples, start.batch
-        self._stack = tuple(p.copy() for p in start.stack)
-        self.hidden = [p.hidden for p in self._stack[1:]]
-        self.ternary: list[Any] = [p.ternary for p in self._stack[1:]]
-        self.permutations: list[Any] = [p.permutation for p in self._stack[1:]]
+        self._stack = tuple(p.working_copy() for p in start.stack)
+        self.hidden = [_read_only(p.hidden) for p in self._stack[1:]]
+        self.ternary = [_read_only(p.ternary) for p in self._stack[1:]]
+        self.permutations = [_read_only(p.permutation) for p in self._stack[1:]]
         self._size = min(self.training.batch, len(examples.rows))
         neurons = sum(map(math.prod, check(self.layers, input_shape(self.schema))))
         if neurons * blocks_for(self._size) * WORD > MAX_BATCH_NEURONS:
@@ -118,8 +172,27 @@ class Run(Iterator[Step]):
     def checkpoint(self) -> Checkpoint:
         """A copy of the run as it stands between two steps, for ``vl.save`` and ``train(resume=...)``."""
         self._check_whole()
-        stack = tuple(p.copy() for p in self._stack)
-        return replace(self._start, training=self.training, stack=stack, batch=self.batch)
+        stack = tuple(p.replace() for p in self._stack)
+        return self._start.replace(training=self.training, stack=stack, batch=self.batch)
+
+    def network(self, checkpoint: Checkpoint | None = None) -> Network:
+        """The deployed network as trained so far, or at one of this run's checkpoints.
+
+        It is frozen as the run's own validations freeze it. Given a checkpoint, any thread may call this.
+        """
+        require("checkpoint", checkpoint, Checkpoint | None, "an Eedn checkpoint")
+        state = checkpoint or self.checkpoint()
+        _check_same_data(self._start, state)
+        examples = self._examples
+        rows = self._frozen_on(state.batch)
+        *_, network = freeze(self.schema, state.stack, state.feature_classes, examples.pixels, rows)
+        assert network is not None
+        return network
+
+    def _frozen_on(self, batch: int) -> np.ndarray:
+        """The rows whose statistics a network takes: a sample along the way, and all at the end."""
+        rows = self._examples.rows
+        return rows[:SAMPLE] if batch < self.batches else np.sort(rows)
 
     def _check_whole(self) -> None:
         if not self._whole:
@@ -141,8 +214,8 @@ class Run(Iterator[Step]):
             spike_rates=np.full(len(self.layers), math.nan),
             network=Network.untrained(self.layers, self.schema, seed),
         )  # fmt: skip
-        if self.batch:
-            step = yield from self._deploy(step, "validate", examples.rows[:SAMPLE])
+        if 0 < self.batch < self.batches:
+            step = yield from self._deploy(step, "validate")
         interval = min(max(self.batches // VALIDATIONS, 10), 2000)
         order = None
         while self.batch < self.batches:
@@ -161,9 +234,9 @@ class Run(Iterator[Step]):
             )  # fmt: skip
             yield step
             if self.batch % interval == 0 and self.batch < self.batches:
-                step = yield from self._deploy(step, "validate", examples.rows[:SAMPLE])
+                step = yield from self._deploy(step, "validate")
         del learner
-        yield from self._deploy(step, "freeze", np.sort(examples.rows))
+        yield from self._deploy(step, "freeze")
 
     def _learn(self, learner: Learner, rows: np.ndarray) -> tuple[float, float, np.ndarray]:
         training = self.training
@@ -182,17 +255,17 @@ class Run(Iterator[Step]):
         self._whole = True
         return rate, loss, counts
 
-    def _deploy(self, step: Step, phase: str, rows: np.ndarray) -> Generator[Step, None, Step]:
-        """Freeze the network on ``rows`` and validate it."""
+    def _deploy(self, step: Step, phase: str) -> Generator[Step, None, Step]:
+        """Freeze the network and validate it."""
         examples, busy = self._examples, replace(step, phase=phase, validated=False)
-        network = None
+        network, rows = None, self._frozen_on(self.batch)
         for network in freeze(self.schema, self._stack, self._start.feature_classes, examples.pixels, rows):
             if network is None:
                 yield busy
         assert network is not None
         right, count = 0, len(examples.held_targets)
         for part in parallel.chunks(count, 4 * parallel.THREADS * network.chunk):
-            answers = network.classify_pixels(examples.held_pixels[part])
+            answers = network._classify(examples.held_pixels[part])
             right += int(np.sum(answers == examples.held_targets[part]))
             yield busy
         accuracy = right / count if count else math.nan
@@ -202,11 +275,19 @@ class Run(Iterator[Step]):
         return step
 
 
+def _read_only(array: Any) -> np.ndarray:
+    view: np.ndarray = array.view()
+    view.setflags(write=False)
+    return view
+
+
 def decline(schedule: str, progress: float) -> float:
     """The share of the rate that is left ``progress`` of the way through a run."""
     if schedule == "cosine":
         return (1 + math.cos(math.pi * progress)) / 2
-    return 0.1 ** ((progress >= 0.5) + (progress >= 0.75)) if schedule == "steps" else 1.0
+    if schedule == "steps":
+        return 0.1 ** sum(progress >= mark for mark in (0.5, 0.75))
+    return 1.0
 
 
 def train(
@@ -263,13 +344,17 @@ def train(
     return Run(resume or start, examples)
 
 
+def _check_same_data(start: Checkpoint, other: Checkpoint) -> None:
+    if (start.schema, start.fingerprint) != (other.schema, other.fingerprint):
+        raise InputError("The checkpoint was made with other training data.")
+
+
 def _check_same(start: Checkpoint, resume: Checkpoint) -> None:
     for name in Training.params():
         now, before = getattr(start.training, name), getattr(resume.training, name)
         if now != before:
             raise InputError(f"{name} is {now}, but the checkpoint was made with {before}.")
-    if (start.schema, start.fingerprint) != (resume.schema, resume.fingerprint):
-        raise InputError("The checkpoint was made with other training data.")
+    _check_same_data(start, resume)
     same_layers = [p.layer for p in start.stack] == [p.layer for p in resume.stack]
     if not same_layers or not np.array_equal(start.feature_classes, resume.feature_classes):
         layers = " ".join(str(p.layer) for p in resume.stack)

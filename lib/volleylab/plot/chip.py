@@ -43,8 +43,6 @@ def on_grid(chip: Chip, values: np.ndarray, empty: float | str = 0) -> np.ndarra
 
 def crossbar_colours(chip: Chip, core: int) -> np.ndarray:
     """RGBA bytes (axon, neuron), by the sign of each synapse."""
-    if not 0 <= core < chip.cores:
-        raise InputError(f"core is {core}, but must be from 0 to {chip.cores - 1:,}.")
     return style.shade(np.sign(chip.synapses(core)).T, "signed", -1, 1)
 
 
@@ -66,7 +64,22 @@ def _legend(ax: "Axes", colours: dict[str, str], columns: int) -> None:
 def core_map(
     chip: Chip, values: np.ndarray | None = None, label: str = "", ax: "Axes | None" = None
 ) -> "Axes":
-    """The cores where they sit, coloured by layer, or by one of ``values`` each. Free cells are hatched."""
+    """The cores where they sit on the grid. Free cells are hatched. Returns the axes.
+
+    Parameters
+    ----------
+    chip : Chip
+    values : (cores,)
+        A number to colour each core by. The default is to colour it by its layer.
+    label : str
+        What the values are.
+    ax : Axes
+        Where to draw. The default is a new figure.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> ax = vl.plot.core_map(chip, vl.truenorth.core_usage(chip)["fill"], "fill")
+    """
     ax = style.axes(ax, xlabel="x (cores)", ylabel="y (cores)", title=f"{chip.cores:,} cores")
     ax.locator_params(integer=True)
     ax.patch.set(hatch="////", edgecolor=style.FAINT)
@@ -81,7 +94,12 @@ def core_map(
 
 
 def crossbar(chip: Chip, core: int, ax: "Axes | None" = None) -> "Axes":
-    """One core's synapses."""
+    """The synapses of one ``core`` of ``chip``, on ``ax`` or a new figure. Returns the axes.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> ax = vl.plot.crossbar(chip, core=3)
+    """
     colours = crossbar_colours(chip, core)
     ax = style.axes(ax, xlabel="neuron", ylabel="axon", title=f"Core {core}, layer {chip.layer[core]}")
     ax.imshow(colours, interpolation="none")

@@ -14,7 +14,20 @@ if TYPE_CHECKING:
 def hidden_weights(
     hidden: np.ndarray, ternary: np.ndarray, hysteresis: float, ax: "Axes | None" = None
 ) -> "Axes":
-    """A layer's hidden weights, coloured by their ternary values, over the bands where either is possible."""
+    """A histogram of a layer's hidden weights, coloured by their ternary values. Returns the axes.
+
+    Parameters
+    ----------
+    hidden, ternary : arrays of one shape
+        Such as ``run.hidden[0]`` and ``run.ternary[0]``.
+    hysteresis : float
+        Half the width of the shaded bands, in which a weight may have either of two values.
+    ax : Axes
+        Where to draw. The default is a new figure.
+
+    >>> run = vl.eedn.train(vl.datasets.load("digits")[0])
+    >>> ax = vl.plot.hidden_weights(run.hidden[0], run.ternary[0], run.training.hysteresis)
+    """
     ax = style.axes(ax, xlabel="hidden weight", ylabel="weights")
     for centre in -0.5, 0.5:
         label = "hysteresis band" if centre > 0 else None
@@ -31,7 +44,14 @@ def hidden_weights(
 
 
 def accuracy_against_cores(table: "pd.DataFrame", ax: "Axes | None" = None) -> "Axes":
-    """One labelled point for each row of a table with the columns ``network``, ``cores`` and ``accuracy``."""
+    """One labelled point for each row of ``table``, on ``ax`` or a new figure. Returns the axes.
+
+    The table has the columns ``network`` (a name), ``cores`` and ``accuracy`` (from 0 to 1).
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"network": ["small", "large"], "cores": [95, 892], "accuracy": [0.99, 0.994]})
+    >>> ax = vl.plot.accuracy_against_cores(table)
+    """
     ax = style.axes(ax, xlabel="TrueNorth cores", ylabel="accuracy at coverage 1 (%)", xscale="log")
     table = table.sort_values("cores")
     ax.plot(table["cores"], 100 * table["accuracy"], "o-", color=style.BLUE)

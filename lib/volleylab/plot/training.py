@@ -10,7 +10,12 @@ if TYPE_CHECKING:
 
 
 def learning_curves(table: "pd.DataFrame") -> "Figure":
-    """The columns ``loss`` and ``validation_accuracy`` against ``epoch``."""
+    """A figure of the columns ``loss`` and ``validation_accuracy`` of ``table``, against its column ``epoch``.
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"epoch": [1, 2], "loss": [0.9, 0.4], "validation_accuracy": [0.8, 0.9]})
+    >>> figure = vl.plot.learning_curves(table)
+    """
     figure = style.figure(7, 2.8)
     left, right = figure.subplots(1, 2, sharex=True)
     style.axes(left, xlabel="epoch", ylabel="loss (nats)").plot(

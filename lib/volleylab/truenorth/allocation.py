@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..eedn.network import Network, TernaryLayer
-from ..errors import InputError
+from ..params import require
 from .chip import AXONS, BUS, NEURONS, NOWHERE, TYPES, Chip
-from .layout import Floor, Tile, lay_out
+from .layout import LayerPlan, Tile, lay_out
 from .placement import cells, place
 from .tiling import taps
 
@@ -18,8 +18,8 @@ from .tiling import taps
 PAIR = (1, -1, 0, 0)
 
 
-class _Units(NamedTuple):
-    """A layer's features, each at one location, in the order of ``Floor.relayed``."""
+class _Features(NamedTuple):
+    """A layer's features, each at one location, in the order of ``LayerPlan.relayed``."""
 
     feature: np.ndarray  # numbered by (row, column, feature)
     neuron: np.ndarray  # the first of its copies
@@ -58,27 +58,27 @@ def _crossbar(layer: TernaryLayer, tile: Tile, first_axon: np.ndarray) -> np.nda
     return np.packbits(bits, axis=2, bitorder="little").reshape(-1, AXONS // 8)
 
 
-def _compile(layer: TernaryLayer, floor: Floor, width: int, first_core: int) -> tuple[_Units, _Readers]:
+def _compile(layer: TernaryLayer, plan: LayerPlan, width: int, first_core: int) -> tuple[_Features, _Readers]:
     """What a layer's cores compute, and what they read from an input of this ``width``."""
     spec = layer.layer
     inputs = layer.permutation.reshape(spec.groups, 1, -1)
     outputs = np.arange(spec.features).reshape(spec.groups, 1, -1)
-    axons, neurons = (seats.reshape(-1, spec.groups) + first_core * AXONS for seats in floor.compute[1:])
-    units, readers = [], []
-    for tile, axon, neuron in zip(floor.tiles, axons, neurons, strict=True):
+    axons, neurons = (starts.reshape(-1, spec.groups) + first_core * AXONS for starts in plan.compute[1:])
+    computed, readers = [], []
+    for tile, axon, neuron in zip(plan.tiles, axons, neurons, strict=True):
         locations = (tile.rows[:, None] * spec.locations(width) + tile.columns).reshape(-1, 1)
         feature = (locations * spec.features + outputs).ravel()
         own = tile.direct + (tile.relayed > 0)
         first = (neuron[:, None] + own.cumsum() - own).ravel()
         direct = np.tile(tile.direct, spec.groups)
-        units.append(
+        computed.append(
             (feature, first, direct, _crossbar(layer, tile, axon), layer.leaks[feature % spec.features])
         )
         locations = (tile.input_rows[:, None] * width + tile.input_columns).reshape(-1, 1)
         read = (locations * len(layer.permutation) + inputs).repeat(2)
         readers.append((read, (axon[:, None] + np.arange(len(read) // spec.groups)).ravel()))
     return (
-        _Units(*map(np.concatenate, zip(*units, strict=True))),
+        _Features(*map(np.concatenate, zip(*computed, strict=True))),
         _Readers(*map(np.concatenate, zip(*readers, strict=True))),
     )
 
@@ -92,31 +92,31 @@ class _Wiring:
         self.target = np.full(cores * NEURONS, NOWHERE)
         self.delay = np.ones(cores * NEURONS, np.uint8)
 
-    def program(self, units: _Units, copies: np.ndarray) -> None:
-        neurons = _runs(units.neuron, copies)
-        self.crossbar[neurons] = units.crossbar.repeat(copies, axis=0)
-        self.leak[neurons] = units.leak.repeat(copies)
+    def program(self, computed: _Features, copies: np.ndarray) -> None:
+        neurons = _runs(computed.neuron, copies)
+        self.crossbar[neurons] = computed.crossbar.repeat(copies, axis=0)
+        self.leak[neurons] = computed.leak.repeat(copies)
 
-    def split(self, floor: Floor, first_core: int, targets: np.ndarray) -> np.ndarray:
-        """Set a floor's splitters to copy their axons to ``targets``. Returns those axons."""
-        copies = floor.relayed[floor.relayed > 0]
-        neurons = _runs(floor.splitters.neuron + first_core * NEURONS, copies)
-        axon = floor.splitters.axon.repeat(copies) % AXONS
+    def split(self, plan: LayerPlan, first_core: int, targets: np.ndarray) -> np.ndarray:
+        """Set a plan's splitters to copy their axons to ``targets``. Returns those axons."""
+        copies = plan.relayed[plan.relayed > 0]
+        neurons = _runs(plan.splitters.neuron + first_core * NEURONS, copies)
+        axon = plan.splitters.axon.repeat(copies) % AXONS
         self.crossbar[neurons, axon // 8] = 1 << (axon % 8)
         self.target[neurons] = targets
-        return floor.splitters.axon + first_core * AXONS
+        return plan.splitters.axon + first_core * AXONS
 
-    def connect(self, floor: Floor, first_core: int, units: _Units, readers: _Readers) -> None:
+    def connect(self, plan: LayerPlan, first_core: int, computed: _Features, readers: _Readers) -> None:
         """Send each copy of a hidden layer's features to its axon in the next layer."""
-        relayed = floor.relayed > 0
-        self.program(units, units.direct + relayed)
-        first, axons = _by_feature(readers, units.feature)
-        direct = _runs(units.neuron, units.direct)
-        self.target[direct] = axons[_runs(first, units.direct)]
+        relayed = plan.relayed > 0
+        self.program(computed, computed.direct + relayed)
+        first, axons = _by_feature(readers, computed.feature)
+        direct = _runs(computed.neuron, computed.direct)
+        self.target[direct] = axons[_runs(first, computed.direct)]
         # Direct copies wait for the tick that the others spend in a splitter.
         self.delay[direct] = 1 + relayed.any()
-        self.target[(units.neuron + units.direct)[relayed]] = self.split(
-            floor, first_core + floor.compute.cores, axons[_runs(first + units.direct, floor.relayed)]
+        self.target[(computed.neuron + computed.direct)[relayed]] = self.split(
+            plan, first_core + plan.compute.cores, axons[_runs(first + computed.direct, plan.relayed)]
         )
 
 
@@ -132,21 +132,21 @@ def _addresses(axons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def wire(network: Network) -> Chip:
     """Configure the cores, and leave them on the grid layer by layer in row order."""
-    floors, shapes = lay_out(network.architecture, network.input_shape), network.shapes
-    starts = np.cumsum([0, *(floor.cores for floor in floors)])
+    plans, shapes = lay_out(network.architecture, network.input_shape), network.shapes
+    starts = np.cumsum([0, *(plan.cores for plan in plans)])
     cores = int(starts[-1])
     wiring = _Wiring(cores)
 
-    units, readers = _compile(network.layers[-1], floors[-1], shapes[-2][1], starts[-2])
+    computed, readers = _compile(network.layers[-1], plans[-1], shapes[-2][1], starts[-2])
     classes = np.tile(network.feature_classes, shapes[-1][0] * shapes[-1][1])
-    voting = classes[units.feature] >= 0
-    wiring.program(units, voting.astype(int))
-    voters, outputs = units.neuron[voting], (np.cumsum(classes >= 0) - 1)[units.feature[voting]]
-    for index in range(len(floors) - 2, 0, -1):
-        units, earlier = _compile(
-            network.layers[index - 1], floors[index], shapes[index - 1][1], starts[index]
+    voting = classes[computed.feature] >= 0
+    wiring.program(computed, voting.astype(int))
+    voters, outputs = computed.neuron[voting], (np.cumsum(classes >= 0) - 1)[computed.feature[voting]]
+    for index in range(len(plans) - 2, 0, -1):
+        computed, earlier = _compile(
+            network.layers[index - 1], plans[index], shapes[index - 1][1], starts[index]
         )
-        wiring.connect(floors[index], starts[index], units, readers)
+        wiring.connect(plans[index], starts[index], computed, readers)
         readers = earlier
 
     # Each input enters once. Taking them in the first layer's order keeps a group's inputs on one splitter.
@@ -154,12 +154,12 @@ def wire(network: Network) -> Chip:
     inputs = (np.arange(height * width)[:, None] * features + network.layers[0].permutation).ravel()
     first, axons = _by_feature(readers, inputs)
     entry = np.full(len(inputs), NOWHERE)
-    entry[inputs[floors[0].relayed > 0]] = wiring.split(floors[0], 0, axons[_runs(first, floors[0].relayed)])
+    entry[inputs[plans[0].relayed > 0]] = wiring.split(plans[0], 0, axons[_runs(first, plans[0].relayed)])
 
     target_core, target_axon = _addresses(wiring.target)
     target_core[voters], target_axon[voters] = BUS, outputs
     input_core, input_axon = _addresses(entry)
-    ranks = np.array([(floor.compute.cores, floor.splitters.cores) for floor in floors]).ravel()
+    ranks = np.array([(plan.compute.cores, plan.splitters.cores) for plan in plans]).ravel()
     rank = np.arange(len(ranks), dtype=np.int32).repeat(ranks)
     splitter = rank % 2 == 1
     return Chip(
@@ -182,15 +182,24 @@ def wire(network: Network) -> Chip:
 
 
 def require_eedn(model: Any) -> None:
-    if not isinstance(model, Network):
-        kind = f"{type(model).__module__.removeprefix('volleylab.').partition('.')[0]} {type(model).__name__}"
-        raise InputError(f"The model's kind is {kind}, but only an Eedn network maps onto TrueNorth cores.")
+    require("The model", model, Network, "an eedn.Network: only an Eedn network maps onto TrueNorth cores")
 
 
 def allocate(network: Network, data: Any = None, seed: int = 0) -> Chip:
-    """Map a network onto placed cores.
+    """Map an Eedn network onto placed cores, and return the ``Chip``.
 
-    Given ``data``, the placement favours the wires that its first images use most.
+    Parameters
+    ----------
+    network : eedn.Network
+    data : Dataset or array of examples
+        If given, the placement favours the wires that its first hundred images use most.
+    seed : int
+        Seed of the placement.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> vl.truenorth.allocate(network)
+    Chip(cores=4, chips=1, latency=2)
     """
     require_eedn(network)
-    return place(wire(network), None if data is None else network.transduce(data[:100]), seed)
+    spikes = None if data is None else network.transduce(data[:100])
+    return place(wire(network), spikes, seed)

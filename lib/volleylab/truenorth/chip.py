@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..params import Frozen, Param
+
 AXONS = NEURONS = 256
 TYPES = 4
 MAX_WEIGHT = 255
@@ -23,28 +25,59 @@ BUS = -2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chip:
-    """C cores on one chip or several.
+class Chip(Frozen):
+    """C cores on one chip or several. It cannot be edited: ``replace`` makes a changed copy.
 
-    A neuron whose ``target_core`` is ``BUS`` drives the output ``target_axon``; ``NOWHERE`` marks a spare
-    neuron, or an input that no layer reads. Inputs and outputs are numbered by (row, column, feature).
+    Inputs and outputs are numbered by (row, column, feature). ``validate`` checks a chip against the hardware.
+
+    Parameters
+    ----------
+    axon_types : uint8 (C, 256)
+    crossbar : uint8 (C, 256 neurons, 32)
+        One bit for each axon, lowest first.
+    weights : int16 (C, 256, 4)
+        One for each axon type.
+    leak : int16 (C, 256)
+    target_core, target_axon : int32 (C, 256)
+        Where each neuron's spike goes. A core of -2 is the output bus, and -1 marks a spare neuron.
+    delay : uint8 (C, 256)
+        In ticks.
+    position : int32 (C, 2)
+        Each core's x and y, counted across chips.
+    layer : int32 (C,)
+        The layer whose features a core computes or relays.
+    splitter : bool (C,)
+        Whether it only relays.
+    stage : int32 (C,)
+        Ticks from an image's entry to its arrival at the core.
+    input_core, input_axon : int32 (inputs,)
+        Where each input enters. A core of -1 marks an input that no layer reads.
+    output_class : int32 (outputs,)
+        The class that each output votes for.
+    latency : int
+        Ticks from an image's entry to its votes.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> chip.synapses(core=0).shape, chip.replace(leak=0 * chip.leak).cores
+    ((256, 256), 4)
     """
 
-    axon_types: np.ndarray  # uint8 (C, 256)
-    crossbar: np.ndarray  # uint8 (C, 256 neurons, 32): one bit an axon, lowest first
-    weights: np.ndarray  # int16 (C, 256, 4): one for each axon type
-    leak: np.ndarray  # int16 (C, 256)
-    target_core: np.ndarray  # int32 (C, 256)
-    target_axon: np.ndarray  # int32 (C, 256)
-    delay: np.ndarray  # uint8 (C, 256), in ticks
-    position: np.ndarray  # int32 (C, 2): x and y, counted across chips
-    layer: np.ndarray  # int32 (C,): the layer whose features a core computes or relays
-    splitter: np.ndarray  # bool (C,)
-    stage: np.ndarray  # int32 (C,): ticks from an image's entry to its arrival at the core
-    input_core: np.ndarray  # int32 (inputs,)
-    input_axon: np.ndarray  # int32 (inputs,)
-    output_class: np.ndarray  # int32 (outputs,): the class that each output votes for
-    latency: int  # ticks from an image's entry to its votes
+    axon_types: np.ndarray
+    crossbar: np.ndarray
+    weights: np.ndarray
+    leak: np.ndarray
+    target_core: np.ndarray
+    target_axon: np.ndarray
+    delay: np.ndarray
+    position: np.ndarray
+    layer: np.ndarray
+    splitter: np.ndarray
+    stage: np.ndarray
+    input_core: np.ndarray
+    input_axon: np.ndarray
+    output_class: np.ndarray
+    latency: int
 
     @property
     def cores(self) -> int:
@@ -59,6 +92,7 @@ class Chip:
 
     def connections(self, core: int) -> np.ndarray:
         """One core's crossbar as 0 and 1, (neuron, axon)."""
+        core = Param(0, "", int, low=0, high=self.cores - 1).check("core", core)
         return np.unpackbits(self.crossbar[core], axis=1, bitorder="little")
 
     def synapses(self, core: int) -> np.ndarray:

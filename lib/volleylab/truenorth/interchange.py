@@ -8,6 +8,7 @@ import numpy as np
 from ..eedn.network import Network, TernaryLayer
 from ..errors import InputError
 from ..files import StrPath, atomic
+from .allocation import require_eedn
 
 MAX_DENSE_WEIGHTS = 1 << 28
 
@@ -22,7 +23,13 @@ def _dense(layer: TernaryLayer) -> np.ndarray:
 
 
 def to_nir(network: Network) -> nir.NIRGraph:
-    """A graph from pixels (C, H, W), as ``schema.pixels`` scales them, to each class's votes."""
+    """An Eedn ``network`` as a NIR graph, from pixels (C, H, W), as ``schema.pixels`` scales them, to votes.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> list(vl.truenorth.to_nir(network).nodes)
+    ['input', 'conv0', 'spike0', 'conv1', 'spike1', 'pool', 'votes', 'output']
+    """
+    require_eedn(network)
     size = sum(layer.weights.size * layer.layer.groups for layer in network.layers)
     if size > MAX_DENSE_WEIGHTS:
         raise InputError(
@@ -58,11 +65,23 @@ def to_nir(network: Network) -> nir.NIRGraph:
 
 
 def nir_bytes(network: Network) -> bytes:
+    """The HDF5 file that ``write_nir`` writes for an Eedn ``network``.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> vl.truenorth.nir_bytes(network)[1:4]
+    b'HDF'
+    """
     file = io.BytesIO()
     nir.write(file, to_nir(network))
     return file.getvalue()
 
 
 def write_nir(network: Network, path: StrPath) -> None:
+    """Write the graph that ``to_nir`` makes of an Eedn ``network`` to ``path``.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> vl.truenorth.write_nir(network, "network.nir")
+    """
+    content = nir_bytes(network)
     with atomic(path) as file:
-        file.write(nir_bytes(network))
+        file.write(content)

@@ -5,6 +5,7 @@ splitter, and no feature needs a tree of them.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from .chip import AXONS, CHIP_CORES, MAX_CORES, NEURONS, REACH
 from .tiling import Tiling, tile
 
 
-class Seats(NamedTuple):
+class Packing(NamedTuple):
     """Where each packed item begins. Axons and neurons are numbered through all the ``cores``."""
 
     cores: int
@@ -36,37 +37,42 @@ class Tile(NamedTuple):
     relayed: np.ndarray  # and copies left to a splitter, which takes one more neuron to feed
 
 
-class Floor(NamedTuple):
+class LayerPlan(NamedTuple):
     """One layer's cores. The transduction has splitters only."""
 
     tiles: list[Tile]
-    compute: Seats  # by (tile, group)
+    compute: Packing  # by (tile, group)
     relayed: np.ndarray  # by (tile, group, location, filter); for the transduction, by (location, feature)
-    splitters: Seats  # for each of those that is not 0
+    splitters: Packing  # for each of those that is not 0
 
     @property
     def cores(self) -> int:
         return self.compute.cores + self.splitters.cores
 
 
-def pack(axons: np.ndarray, neurons: np.ndarray) -> Seats:
+def pack(axons: np.ndarray, neurons: np.ndarray) -> Packing:
     """First-fit decreasing. Items of one size keep their order, so neighbours in the image stay together."""
     sizes = np.stack([axons, neurons], 1)
-    key = (np.maximum(axons, neurons) * (AXONS + 1) + axons) * (NEURONS + 1) + neurons
-    order = np.argsort(-key, kind="stable")
-    seats = np.zeros_like(sizes)
-    used = np.zeros((0, 2), int)
-    for items in np.split(order, np.flatnonzero(np.diff(key[order])) + 1) if len(order) else ():
+    larger = np.maximum(axons, neurons)
+    size_rank = (larger * (AXONS + 1) + axons) * (NEURONS + 1) + neurons
+    order = np.argsort(-size_rank, kind="stable")
+    runs_of_one_size = np.split(order, np.flatnonzero(np.diff(size_rank[order])) + 1) if len(order) else []
+    starts = np.zeros_like(sizes)
+    used = np.zeros((0, 2), int)  # Each core's axons and neurons so far.
+    for items in runs_of_one_size:
         size = sizes[items[0]]
-        used = np.pad(used, ((0, -(-len(items) // (NEURONS // size.max()))), (0, 0)))
-        filled = np.minimum(((NEURONS - used) // size).min(1).cumsum(), len(items))
+        # Enough empty cores to hold the whole run. Those that stay empty are dropped below.
+        empty = math.ceil(len(items) / (NEURONS // size.max()))
+        used = np.pad(used, ((0, empty), (0, 0)))
+        capacity = ((NEURONS - used) // size).min(1)
+        filled = np.minimum(capacity.cumsum(), len(items))
         taken = np.diff(filled, prepend=0)
         core = np.repeat(np.arange(len(used)), taken)
-        rank = np.arange(len(items)) - (filled - taken)[core]
-        seats[items] = core[:, None] * NEURONS + used[core] + rank[:, None] * size
+        place_in_core = np.arange(len(items)) - (filled - taken)[core]
+        starts[items] = core[:, None] * NEURONS + used[core] + place_in_core[:, None] * size
         used += taken[:, None] * size
         used = used[used[:, 0] > 0]
-    return Seats(len(used), *seats.T)
+    return Packing(len(used), *starts.T)
 
 
 def _relayed(wanted: np.ndarray) -> np.ndarray:
@@ -80,7 +86,7 @@ def _relayed(wanted: np.ndarray) -> np.ndarray:
 
 
 def _tiles(layer: Layer, tiling: Tiling) -> Iterator[Tile]:
-    demand = tiling.serves.grid
+    demand = tiling.serves.by_location
     sides = [
         list(zip(cut.bands, map(np.flatnonzero, cut.reads), strict=True))
         for cut in (tiling.rows, tiling.columns)
@@ -91,17 +97,17 @@ def _tiles(layer: Layer, tiling: Tiling) -> Iterator[Tile]:
         yield Tile(rows, columns, input_rows, input_columns, wanted - relayed, relayed)
 
 
-def _floor(tiles: list[Tile], compute: Seats, relayed: np.ndarray) -> Floor:
+def _plan(tiles: list[Tile], compute: Packing, relayed: np.ndarray) -> LayerPlan:
     copies = relayed[relayed > 0]
-    return Floor(tiles, compute, relayed, pack(np.ones_like(copies), copies))
+    return LayerPlan(tiles, compute, relayed, pack(np.ones_like(copies), copies))
 
 
-def _compute_floor(layer: Layer, inputs: int, tiling: Tiling) -> Floor:
+def _compute_plan(layer: Layer, inputs: int, tiling: Tiling) -> LayerPlan:
     tiles = list(_tiles(layer, tiling))
     axons = [2 * len(t.input_rows) * len(t.input_columns) * inputs // layer.groups for t in tiles]
     neurons = [t.direct.sum() + np.count_nonzero(t.relayed) for t in tiles]
     compute = pack(np.repeat(axons, layer.groups), np.repeat(neurons, layer.groups))
-    return _floor(tiles, compute, np.concatenate([np.tile(t.relayed, layer.groups) for t in tiles]))
+    return _plan(tiles, compute, np.concatenate([np.tile(t.relayed, layer.groups) for t in tiles]))
 
 
 def _check_size(layers: Sequence[Layer], cores: Sequence[int]) -> None:
@@ -114,7 +120,7 @@ def _check_size(layers: Sequence[Layer], cores: Sequence[int]) -> None:
         )
 
 
-def lay_out(layers: Any, shape: Sequence[int]) -> list[Floor]:
+def lay_out(layers: Any, shape: Sequence[int]) -> list[LayerPlan]:
     """The cores of each layer, transduction first, for images of ``shape`` (H, W, C)."""
     layers = as_layers(layers)
     shapes = check(layers, shape)
@@ -125,13 +131,20 @@ def lay_out(layers: Any, shape: Sequence[int]) -> list[Floor]:
         layers, [d.total * layer.features // NEURONS for d, layer in zip(demands, layers, strict=True)]
     )
     nothing = np.zeros(0, int)
-    floors = [_floor([], pack(nothing, nothing), tilings[0].demand.grid.repeat(layers[0].features))]
+    plans = [_plan([], pack(nothing, nothing), tilings[0].demand.by_location.repeat(layers[0].features))]
     for before, layer, tiling in zip(layers, layers[1:], tilings, strict=False):
-        floors.append(_compute_floor(layer, before.features, tiling))
-    _check_size(layers, [floor.cores for floor in floors])
-    return floors
+        plans.append(_compute_plan(layer, before.features, tiling))
+    _check_size(layers, [plan.cores for plan in plans])
+    return plans
 
 
 def count_cores(layers: Any, shape: Sequence[int]) -> list[int]:
-    """The cores that ``allocate`` gives each layer, whatever its weights. The first are input splitters."""
-    return [floor.cores for floor in lay_out(layers, shape)]
+    """The cores that ``allocate`` gives each of these ``layers``, whatever their weights.
+
+    ``shape`` is the images' (H, W, C). The first count is of the splitters that copy the input.
+
+    >>> layers, _, shape = vl.eedn.preset("quick")
+    >>> sum(vl.truenorth.count_cores(layers, shape))
+    161
+    """
+    return [plan.cores for plan in lay_out(layers, shape)]

@@ -79,9 +79,22 @@ def _write_list(file: BinaryIO, name: str, items: Iterable[str]) -> None:
 
 
 def write_ranc(chip: Chip, spikes: Any, folder: StrPath) -> None:
-    """Write ``config.json`` and ``input.json``, with one image's ``spikes`` entering on each tick.
+    """Write RANC's ``config.json`` and ``input.json``.
 
     Image i appears on RANC's output row ``i + chip.latency``; ``chip.output_class`` names the columns.
+
+    Parameters
+    ----------
+    chip : Chip
+    spikes : (images, H, W, features) of 0 and 1
+        As ``network.transduce`` gives them. One image enters on each tick.
+    folder : path
+        It is made if it is missing.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> images = np.random.default_rng(0).integers(256, size=(5, 8, 8), dtype=np.uint8)
+    >>> vl.truenorth.write_ranc(chip, network.transduce(images), "ranc")
     """
     validate(chip)
     inputs, bus = as_inputs(chip, spikes), _bus_cell(chip)

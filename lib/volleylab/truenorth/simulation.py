@@ -1,7 +1,7 @@
 """Run a chip tick by tick from its configuration alone, with a new image entering every tick."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from numba import types
 
 from .. import parallel, simd
 from ..errors import InputError
+from ..params import Frozen, require
 from .chip import AXONS, BUS, NEURONS, TYPES, Chip
 from .validation import validate
 
@@ -24,13 +25,30 @@ TICK_SECONDS = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Activity:
-    """What a chip did. Counts are totals over the images, without the junk of a part-filled pipeline."""
+class Activity(Frozen):
+    """What a chip did, as ``simulate`` gives it.
+
+    Counts are totals over the images, without the junk of a part-filled pipeline.
+
+    Parameters
+    ----------
+    chip : Chip
+    votes : (images, classes)
+    neuron_spikes : (cores, 256)
+    input_spikes : (inputs,)
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> images = np.random.default_rng(0).integers(256, size=(5, 8, 8), dtype=np.uint8)
+    >>> activity = vl.truenorth.simulate(chip, images, network.transduce)
+    >>> activity.images, activity.spikes.shape, activity.synaptic_events.shape, activity.hops.shape
+    (5, (4,), (4,), (4,))
+    """
 
     chip: Chip
-    votes: np.ndarray  # (images, classes)
-    neuron_spikes: np.ndarray  # (cores, 256)
-    input_spikes: np.ndarray  # (inputs,)
+    votes: np.ndarray
+    neuron_spikes: np.ndarray
+    input_spikes: np.ndarray
 
     @property
     def images(self) -> int:
@@ -142,12 +160,25 @@ def as_inputs(chip: Chip, spikes: Any) -> np.ndarray:
 
 
 def simulate(chip: Chip, data: Any, transduce: Callable[[Any], np.ndarray] = np.asarray) -> Activity:
-    """Run images through the chip.
+    """Run images through the chip, one on each tick, and return its ``Activity``.
 
-    ``data`` holds the transduction's bits. Or give images and ``network.transduce``, which is then applied to
-    a few at a time, so that memory does not grow with their number.
+    Parameters
+    ----------
+    chip : Chip
+    data : (images, H, W, features) of 0 and 1
+        The transduction's spikes; or, with ``transduce``, the images themselves.
+    transduce : function
+        Usually ``network.transduce``. It gets a few images at a time, so memory does not grow with their number.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> images = np.random.default_rng(0).integers(256, size=(5, 8, 8), dtype=np.uint8)
+    >>> np.array_equal(vl.truenorth.simulate(chip, images, network.transduce).votes, network.votes(images))
+    True
     """
     validate(chip)
+    require("data", data, Sized, "the spikes of some images, or the images themselves")
+    require("transduce", transduce, Callable, "a function, such as network.transduce")
     if not len(data):
         raise InputError("There are no images to simulate.")
     bus = chip.cores * AXONS
@@ -179,6 +210,10 @@ def simulate(chip: Chip, data: Any, transduce: Callable[[Any], np.ndarray] = np.
 
     def run(images: slice) -> None:
         inputs, counts = as_inputs(chip, transduce(data[images])), np.zeros(total.shape, np.int32)
+        if len(inputs) != len(votes[images]):
+            raise InputError(
+                f"transduce gave spikes for {len(inputs):,} images, but was given {len(votes[images]):,}."
+            )
         _run(cores, wires, chip.latency, inputs, votes[images], counts)
         with lock:
             np.add(total, counts, out=total)

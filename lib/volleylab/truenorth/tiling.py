@@ -26,7 +26,7 @@ class Demand(NamedTuple):
     columns: np.ndarray
 
     @property
-    def grid(self) -> np.ndarray:
+    def by_location(self) -> np.ndarray:
         return self.copies * np.outer(self.rows, self.columns)
 
     @property

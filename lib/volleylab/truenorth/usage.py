@@ -2,12 +2,27 @@
 
 import numpy as np
 
+from ..errors import InputError
+from ..params import require
 from .chip import AXONS, NEURONS, NOWHERE, Chip
 from .simulation import Activity
+from .validation import validate
 
 
 def core_usage(chip: Chip, activity: Activity | None = None) -> dict[str, np.ndarray]:
-    """Columns with a row for each core. With an ``activity``, its counts are added as means for one image."""
+    """A table of what each core of ``chip`` uses, as {column: (cores,)}.
+
+    With an ``activity``, its spikes, synaptic events and hops are added, as means for one image.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> list(vl.truenorth.core_usage(chip))
+    ['core', 'x', 'y', 'layer', 'splitter', 'tick', 'axons', 'neurons', 'synapses', 'fill']
+    """
+    validate(chip)
+    require("activity", activity, Activity | None, "an Activity, as simulate gives")
+    if activity and not np.array_equal(activity.chip.position, chip.position):
+        raise InputError("The activity is that of another chip, or of another placement. Simulate this one.")
     axons, neurons = np.count_nonzero(chip.per_axon(), axis=1), (chip.target_core != NOWHERE).sum(1)
     words = np.ascontiguousarray(chip.crossbar).reshape(chip.cores, -1).view(np.uint64)
     columns = {
@@ -30,8 +45,17 @@ def core_usage(chip: Chip, activity: Activity | None = None) -> dict[str, np.nda
 
 
 def layer_usage(chip: Chip, activity: Activity | None = None) -> dict[str, np.ndarray]:
-    """Columns with a row for each layer, whose ``cores`` include its ``splitters``. Layer 0 is the input."""
-    by_core = {"cores": np.ones(chip.cores, int), "splitters": chip.splitter, **core_usage(chip, activity)}
+    """``core_usage`` of ``chip`` and ``activity``, summed for each layer, as {column: (layers,)}.
+
+    A layer's ``cores`` include its ``splitters``, and its ``fill`` is their mean. Layer 0 is the input.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> vl.truenorth.layer_usage(chip)["cores"].tolist()
+    [2, 2]
+    """
+    usage = core_usage(chip, activity)
+    by_core = {"cores": np.ones(chip.cores, int), "splitters": chip.splitter, **usage}
     layers = np.unique(chip.layer)
     columns = {"layer": layers}
     for name, values in by_core.items():

@@ -3,7 +3,10 @@
 import numpy as np
 
 from ..errors import InputError
-from .chip import AXONS, BUS, MAX_DELAY, MAX_WEIGHT, NEURONS, NOWHERE, REACH, TYPES, Chip
+from ..params import Param, require
+from .chip import AXONS, BUS, MAX_CORES, MAX_DELAY, MAX_WEIGHT, NEURONS, NOWHERE, REACH, TYPES, Chip
+
+MAX_LATENCY = MAX_CORES * MAX_DELAY  # A spike that visits every core.
 
 
 def _refuse(chip: Chip, faults: np.ndarray, values: np.ndarray, what: str, rule: str) -> None:
@@ -19,7 +22,9 @@ def _within(chip: Chip, values: np.ndarray, low: int, high: int, what: str) -> N
 
 
 def _check_sizes(chip: Chip) -> None:
-    cores, inputs = chip.cores, len(chip.input_core)
+    require("chip", chip, Chip, "a Chip, as allocate(network) gives")
+    Param(1, "", int, low=1, high=MAX_LATENCY).check("The chip's latency", chip.latency)
+    cores, inputs, outputs = np.size(chip.layer), np.size(chip.input_core), np.size(chip.output_class)
     for name, dtype, shape in (
         ("axon_types", np.uint8, (cores, AXONS)),
         ("crossbar", np.uint8, (cores, NEURONS, AXONS // 8)),
@@ -34,9 +39,10 @@ def _check_sizes(chip: Chip) -> None:
         ("stage", np.int32, (cores,)),
         ("input_core", np.int32, (inputs,)),
         ("input_axon", np.int32, (inputs,)),
-        ("output_class", np.int32, (len(chip.output_class),)),
+        ("output_class", np.int32, (outputs,)),
     ):
         array = getattr(chip, name)
+        require(f"The chip's {name}", array, np.ndarray, "an array")
         if array.dtype != dtype or array.shape != shape or not array.size:
             raise InputError(
                 f"The chip's {name} is {array.dtype} {array.shape}, but must be {np.dtype(dtype)} {shape} "
@@ -45,6 +51,7 @@ def _check_sizes(chip: Chip) -> None:
 
 
 def _check_ranges(chip: Chip) -> None:
+    _within(chip, chip.layer, 0, MAX_CORES, "layer {}")
     _within(chip, chip.axon_types, 0, TYPES - 1, "type {} on axon {}")
     _within(chip, chip.weights, -MAX_WEIGHT, MAX_WEIGHT, "weight {} on neuron {}")
     _within(chip, chip.leak, -MAX_WEIGHT, MAX_WEIGHT, "leak {} on neuron {}")
@@ -64,8 +71,8 @@ def _check_ranges(chip: Chip) -> None:
 
 def _check_grid(chip: Chip) -> None:
     _refuse(chip, chip.position < 0, chip.position, "coordinate {}", "the grid starts at 0")
-    _, cell, tenants = np.unique(chip.position @ [1 << 32, 1], return_inverse=True, return_counts=True)
-    sharing = tenants[cell.ravel()]
+    _, cell, occupants = np.unique(chip.position @ [1 << 32, 1], return_inverse=True, return_counts=True)
+    sharing = occupants[cell.ravel()]
     _refuse(chip, sharing > 1, sharing, "{} cores in its cell", "a cell holds one")
     for name, line in zip("xy", chip.position.T, strict=True):
         offset = (line[np.maximum(chip.target_core, 0)] - line[:, None]) * (chip.target_core >= 0)
@@ -92,6 +99,13 @@ def _check_timing(chip: Chip) -> None:
 
 
 def validate(chip: Chip) -> None:
-    """Raise an ``InputError`` that names the core, its layer and the limit, if the chip breaks a rule."""
+    """Raise an ``InputError`` that names the core, its layer and the limit, if ``chip`` breaks a rule.
+
+    >>> network = vl.eedn.Network.random([(4, 3), (20, 2, 2)], shape=(8, 8, 1))
+    >>> chip = vl.truenorth.allocate(network)
+    >>> vl.truenorth.validate(chip.replace(delay=16 * chip.delay))
+    Traceback (most recent call last):
+    volleylab.errors.InputError: Core 0 (layer 0) has delay 16 on neuron 0, but the limits are 1 and 15.
+    """
     for check in (_check_sizes, _check_ranges, _check_grid, _check_wires, _check_timing):
         check(chip)
