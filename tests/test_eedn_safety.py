@@ -107,7 +107,7 @@ def spoiled(value, rng):
         elif value.dtype.kind == "f":
             extreme.flat[rng.integers(value.size)] = rng.choice([np.nan, np.inf, -1e20])
         options = [extreme, extreme, value[1:], value[:0], value[::-1], value.T, value[..., 1:], value[None]]
-        options += [np.concatenate([value, value]), value.astype(float), np.asfortranarray(value), None]
+        options += [np.concatenate([value, value]), value.astype(float), np.asfortranarray(value), []]
     elif isinstance(value, tuple | list):
         index = rng.integers(len(value))
         inner = type(value)([*value[:index], spoiled(value[index], rng), *value[index + 1 :]])

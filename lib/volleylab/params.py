@@ -66,7 +66,28 @@ class Param:
 
 
 def param(default: Any, meaning: str, *, kind: type | None = None, **details: Any) -> Any:
-    """Declare a field of a ``Settings`` dataclass. Give ``kind`` if the default is None or MISSING."""
+    """Declare a field of a ``Settings`` record, so that it is checked, documented and can be tuned.
+
+    Parameters
+    ----------
+    default
+        Its value unless given.
+    meaning : str
+        A phrase for ``help()``, a control and the command line.
+    kind : int, float, bool or str
+        Needed only if the default is None or ``dataclasses.MISSING``.
+    **details
+        ``low`` and ``high``, or ``choices``; a ``unit`` and a ``label``; and ``slider``, the (low, high, step)
+        that a page's control and a search cover.
+
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class Leak(vl.Settings):
+    ...     rate: float = vl.param(0.1, "share that is lost", low=0, high=1)
+    >>> Leak(rate=2)
+    Traceback (most recent call last):
+    volleylab.errors.InputError: rate is 2, but must be a number from 0 to 1.
+    """
     declaration = Param(default, meaning, kind or type(default), **details)
     return dataclasses.field(default=default, metadata={"param": declaration})
 
@@ -112,7 +133,10 @@ class Frozen:
 class Settings(Frozen):
     """Base of the frozen records whose fields are declared with ``param``.
 
-    A subclass's docstring gains a list of its parameters, before its example.
+    A subclass checks its values, lists its parameters in ``help()``, and has ``replace`` for a changed copy.
+
+    >>> vl.Neuron().replace(threshold=20).threshold, vl.Neuron.params()["t_rise"].unit
+    (20.0, 'ms')
     """
 
     def __init_subclass__(cls) -> None:

@@ -275,8 +275,8 @@ class Run(Iterator[Step]):
         return step
 
 
-def _read_only(array: Any) -> np.ndarray:
-    view: np.ndarray = array.view()
+def _read_only(array: Any) -> Any:
+    view = array.view()
     view.setflags(write=False)
     return view
 
