@@ -18,6 +18,7 @@ from volleylab.params import Frozen, Settings, param
 # Each entry is the start of the names of modules whose public names are checked.
 CHECKED = (
     "volleylab.params",
+    "volleylab.course",
     "volleylab.eedn",
     "volleylab.truenorth",
     "volleylab.plot.eedn",

@@ -4,11 +4,12 @@ import ast
 import re
 
 import nbformat
+import numpy as np
 import pytest
 from nbclient import NotebookClient
 
 import volleylab as vl
-from volleylab.course import Exercise, Experiment, check
+from volleylab.course import Exercise, Experiment, check, pictures
 from volleylab.course.exercises import answer_key
 from volleylab.resources import NOTEBOOKS
 
@@ -118,6 +119,34 @@ def test_each_known_mistake_gets_its_own_hint():
     for number, exercise in answer_key().items():
         for mistake, hint in exercise.mistakes:
             assert (check(number, mistake).state, check(number, mistake).hint) == ("wrong", hint)
+
+
+def test_a_hint_addresses_the_condition_that_failed_and_no_other():
+    for number, exercise in answer_key().items():
+        if isinstance(exercise.answer, str):
+            assert {exercise.answer, *(letter for letter, _ in exercise.mistakes)} == set("abc"), number
+            continue
+        lowest, highest = (np.array(x, float).ravel() for x in exercise.between or [exercise.answer] * 2)
+        assert len(exercise.parts) == len(lowest) or (len(lowest) == 1 and not exercise.between), number
+        for index, (_, *hints) in enumerate(exercise.parts):
+            for given, step, hint in (lowest, -0.37, hints[0]), (highest, 0.37, hints[-1]):
+                spoiled = given.copy()
+                spoiled[index] = np.nan_to_num(given[index]) + step
+                assert check(number, spoiled).hint == hint, number
+
+
+def test_a_budget_names_its_numbers_and_the_one_that_is_missed():
+    small, large = check("10.3", (20, 0.5), tuple), check("10.3", (161, 0.9), tuple)
+    assert "number of cores: 20; accuracy: 0.5." in small.remark and "at least 0.85" in small.remark
+    assert "more features" in small.hint and "Fewer" not in small.hint
+    assert "at most 60" in large.remark and "Fewer features" in large.hint
+
+
+def test_colour_pictures_keep_their_colours():
+    red = np.zeros((1, 4, 4, 3), np.uint8) + np.uint8([255, 0, 0])
+    ax = vl.plot.style.figure().subplots()
+    pictures(red, ax=ax)
+    assert np.array_equal(ax.images[0].get_array(), red[0])
 
 
 @pytest.mark.parametrize("given", [None, "nonsense", -1, [], [[1], 2], {}, print, float("nan")], ids=repr)

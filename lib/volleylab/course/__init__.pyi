@@ -4,4 +4,3 @@ from .views import Experiment as Experiment
 from .views import axes as axes
 from .views import experiment as experiment
 from .views import pictures as pictures
-from .views import score as score

@@ -46,9 +46,25 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Exercise:
-    """Right is ``answer``, to within ``tolerance``, or else anything ``between`` a lowest and a highest.
+    """A question that checks its own answer. None, NaN and infinity all mean silence.
 
-    ``mistakes`` pairs each likely wrong answer with a hint of its own. None, NaN and infinity all mean silence.
+    Parameters
+    ----------
+    hint : str
+        For a reader who has not answered yet, and for a wrong answer that no other hint fits.
+    answer : number, list of numbers, or str
+    tolerance : float
+        How far a number may be from its answer.
+    between : (lowest, highest)
+        In place of an answer: anything within these is right. Each is a number, or a list of them.
+    mistakes : list of (wrong answer, hint)
+    parts : list of (name, hint), or of (name, hint if too low, hint if too high)
+        One for each number of the answer. A reader gets the hints of the parts that are wrong, and no others.
+
+    >>> from volleylab.course import Exercise
+    >>> parts = [("lines", "A pixel has two lines."), ("spikes", "Only one of a pair spikes.")]
+    >>> Exercise("Count the pixels.", answer=[32, 16], parts=parts).check([32, 32])
+    ✗ Not yet. Right so far: lines. Hint: Only one of a pair spikes.
     """
 
     hint: str
@@ -56,6 +72,7 @@ class Exercise:
     tolerance: float = 0.01
     between: Sequence[Any] = ()
     mistakes: Sequence[tuple[Any, str]] = ()
+    parts: Sequence[Sequence[str]] = ()
 
     def check(self, given: Any, measure: Callable[[Any], Any] | None = None) -> Verdict:
         """Judge ``given``, or ``measure(given)``. Whatever the reader wrote, this does not raise."""
@@ -63,25 +80,58 @@ class Exercise:
             found = measure(given) if measure and not _blank(given) else given
             if _blank(found):
                 return Verdict("open", "Put your answer in place of `...` and run the cell again.", self.hint)
-            remark = f"That gives {_text(found)}." if measure else ""
-            if self._within(found) if self.between else self._same(found, self.answer):
-                return Verdict("right", remark)
-            hints = (hint for mistake, hint in self.mistakes if self._same(found, mistake))
-            return Verdict("wrong", remark, next(hints, self.hint))
+            return self._judge(found, [f"That gives {self._named(found)}."] if measure else [])
         except Exception as error:
             cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             return Verdict("wrong", f"The check could not use that answer. {cause}", self.hint)
 
-    def _within(self, found: Any) -> bool:
-        low, high = self.between
-        return np.size(found) == np.size(low) and np.array_equal(found, np.clip(found, low, high))
+    def _judge(self, found: Any, remarks: list[str]) -> Verdict:
+        hints = [hint for mistake, hint in self.mistakes if self._same(found, mistake)]
+        if isinstance(self.answer, str):
+            right = self._same(found, self.answer)
+        else:
+            numbers, (low, high) = _numbers(found), self._limits()
+            if len(numbers) != len(low):
+                remark = (
+                    f"The answer has {len(low)} value{'s' * (len(low) > 1)}, but that has {len(numbers)}."
+                )
+                return Verdict("wrong", remark, self.hint)
+            # A measure that is undefined has not reached its range.
+            too_low = (numbers < low) | (np.isinf(numbers) & bool(self.between))
+            wrong = too_low | (numbers > high)
+            right = not wrong.any()
+            if self.parts and not right:
+                remarks += self._faults(wrong, too_low, low, high)
+                hints = hints or [self.parts[n][1 if too_low[n] else -1] for n in np.flatnonzero(wrong)]
+        if right:
+            return Verdict("right", " ".join(remarks))
+        return Verdict("wrong", " ".join(remarks), " ".join(dict.fromkeys(hints)) or self.hint)
+
+    def _limits(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.between:
+            return _numbers(self.between[0]), _numbers(self.between[1])
+        return _numbers(self.answer) - self.tolerance, _numbers(self.answer) + self.tolerance
+
+    def _faults(self, wrong: np.ndarray, too_low: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[str]:
+        """Sentences on which parts hold. A range is part of the question, so it may be told."""
+        names = [part[0] for part in self.parts]
+        good = [name for name, bad in zip(names, wrong, strict=True) if not bad]
+        sentences = [f"Right so far: {', '.join(good)}."] if good else []
+        for n in np.flatnonzero(wrong) if self.between else ():
+            limit = f"at least {low[n]:g}" if too_low[n] else f"at most {high[n]:g}"
+            sentences.append(f"The {names[n]} must be {limit}.")
+        return sentences
+
+    def _named(self, found: Any) -> str:
+        values = np.ravel(np.array(found, object))
+        if len(values) != len(self.parts):
+            return _text(found)
+        return "; ".join(f"{part[0]}: {_text(value)}" for part, value in zip(self.parts, values, strict=True))
 
     def _same(self, found: Any, wanted: Any) -> bool:
         if isinstance(wanted, str):
             return str(found).strip().lower() == wanted.lower()
-        ours, theirs = (
-            np.nan_to_num(np.array(x, float).ravel(), nan=np.inf, posinf=np.inf) for x in (found, wanted)
-        )
+        ours, theirs = _numbers(found), _numbers(wanted)
         return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=self.tolerance)
 
 
@@ -93,10 +143,22 @@ def answer_key() -> dict[str, Exercise]:
 
 
 def check(number: str, given: Any, measure: Callable[[Any], Any] | None = None) -> Verdict:
-    """Check an answer to one of the course's exercises. ``...`` stands for no answer yet."""
+    """Check an answer to the course's exercise with this ``number``.
+
+    ``given`` is the answer, in which ``...`` stands for none yet. With ``measure``, its result is judged instead.
+
+    >>> from volleylab.course import check
+    >>> check("7.2", 11 + 6)
+    ✓ Right.
+    """
     if number not in answer_key():
         raise InputError(f"The exercise is {number!r}, but must be one of {', '.join(answer_key())}.")
     return answer_key()[number].check(given, measure)
+
+
+def _numbers(value: Any) -> np.ndarray:
+    """A flat array, with infinity for silence."""
+    return np.nan_to_num(np.array(value, float).ravel(), nan=np.inf, posinf=np.inf)
 
 
 def _blank(given: Any) -> bool:

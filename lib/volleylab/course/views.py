@@ -1,15 +1,14 @@
-"""Small views for the lessons: axes side by side, a strip of images, a score, and a figure that follows its sliders."""
+"""Small views for the lessons: axes side by side, a strip of images, and a figure that follows its sliders."""
 
 import inspect
 from collections.abc import Callable, Iterable
 from html import escape
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
 import numpy as np
 from IPython.display import display
 
-from ..datasets import Classifier, Dataset, measure
 from ..errors import InputError
 from ..plot import style
 
@@ -20,24 +19,12 @@ WIDTH, HEIGHT = 8.5, 2.8  # Inches, which fit a notebook on a 1366x768 screen.
 GAP = 2  # Pixels between the images of a strip.
 
 
-class Score(NamedTuple):
-    """The share of the answers that are right, and the share of the examples that are answered."""
-
-    accuracy: float
-    coverage: float
-
-    def __repr__(self) -> str:
-        return f"accuracy {self.accuracy:.1%} at coverage {self.coverage:.2f}"
-
-
-def score(model: Classifier, data: Dataset) -> Score:
-    """A model's accuracy in the lessons' sense, which never appears without its coverage."""
-    found = measure(model.classify(data), model.schema.targets(data))
-    return Score(found["answered_accuracy"], found["coverage"])
-
-
 def axes(count: int = 1, height: float = HEIGHT) -> Any:
-    """New pyplot axes, or a row of ``count``, in the project's look."""
+    """New pyplot axes in the project's look, or a list of ``count`` side by side, ``height`` inches high.
+
+    >>> from volleylab.course import axes
+    >>> left, right = axes(2)
+    """
     from matplotlib import pyplot
 
     figure = pyplot.figure(figsize=(WIDTH, height), layout="constrained")
@@ -51,11 +38,27 @@ def pictures(
     ax: "Axes | None" = None,
     field: tuple[int, int, int] | None = None,
 ) -> None:
-    """Grey images (N, H, W) of 0 to 255 in a row, as ink on paper. ``field`` is a one-based (row, column, size)."""
+    """Draw images in a row. Grey ones are shown as ink on paper, and colour ones as they are.
+
+    Parameters
+    ----------
+    images : (H, W), (N, H, W) or (N, H, W, C), from 0 to 255
+        Three channels are red, green and blue; any other number of them is averaged.
+    captions : one for each image
+    ax : Axes
+        Where to draw. The default is a new figure.
+    field : (row, column, size)
+        A square to mark on each image, by its one-based corner.
+
+    >>> from volleylab.course import pictures
+    >>> pictures(255 * np.eye(8)[None], ["a stroke"], field=(3, 3, 4))
+    """
     from matplotlib.patches import Rectangle
 
-    stack = np.asarray(images, float).reshape(-1, *np.shape(images)[-2:])
-    count, height, width = stack.shape
+    stack = np.array(images, float, ndmin=3)
+    if stack.ndim == 4:
+        stack = stack.clip(0, 255).astype(np.uint8) if stack.shape[3] == 3 else stack.mean(axis=3)
+    count, height, width = stack.shape[:3]
     ax = ax or axes(height=min(HEIGHT, 0.3 + WIDTH * height / (width + GAP) / max(count, 4)))
     lefts = np.arange(count) * (width + min(GAP, width / 4))
     for image, left in zip(stack, lefts, strict=True):
@@ -78,7 +81,13 @@ def pictures(
 class Experiment(w.VBox):
     """Controls, the sentence that ``draw`` returns, and what it draws. An error shows in the sentence's place.
 
-    Each parameter of ``draw`` that has no range is given axes. A range is (low, high, step) or a list of choices.
+    ``ranges`` gives parameters of ``draw`` a (low, high, step) or a list of choices. Each other is given axes.
+
+    >>> from volleylab.course import Experiment
+    >>> shown = Experiment(lambda ax, size=4: f"{size * size} pixels", {"size": (1, 8, 1)})
+    >>> shown.controls["size"].value = 5
+    >>> shown.sentence.value
+    '<b>25 pixels</b>'
     """
 
     def __init__(self, draw: Callable[..., str], ranges: dict[str, Any]) -> None:
@@ -113,7 +122,14 @@ class Experiment(w.VBox):
 
 
 def experiment(**ranges: Any) -> Callable[[Callable[..., str]], Experiment]:
-    """A decorator that shows its function as an ``Experiment``, starting from the function's defaults."""
+    """A decorator that shows its function as an ``Experiment`` with these ``ranges``, from its defaults.
+
+    >>> from volleylab.course import experiment
+    >>> @experiment(size=(1, 8, 1))
+    ... def field(ax, size=4):
+    ...     return f"{size * size} pixels"
+    Experiment(...)
+    """
 
     def show(draw: Callable[..., str]) -> Experiment:
         display(shown := Experiment(draw, ranges))
