@@ -3,18 +3,25 @@
 An action is ``action(panel, rng)``. Every page gets moves of its controls, good and bad, without asking.
 """
 
+import html
+import io
 import json
 import os
 import random
+import re
 import tempfile
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 
 from volleylab.widgets.controls import Number
 from volleylab.widgets.shell import family, request
 
+TABLE = "\n".join(
+    ["a,b,c,kind", *(f"{n % 7}.5,{n % 5}.1,{n % 3}.2,{'xy'[n % 2]}" for n in range(60))]
+).encode()
 # What a user sees of a widget.
 SEEN = (
     "value",
@@ -74,11 +81,24 @@ def upload_rubbish(panel, rng):
     panel.data.read({"rubbish.npz": b"PK not a zip"})
 
 
+def npz(**arrays):
+    """The bytes of a file to upload."""
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
+
+
+def words(markup):
+    """The text of some HTML."""
+    return html.unescape(re.sub("<[^>]*>", "", markup))
+
+
 def remade(panel):
-    """The table that the panel's script makes."""
+    """Whether the panel's script gives the panel's numbers."""
     names = {}
-    exec(panel.export("py"), names)
-    return names["table"]
+    exec(panel.wait().export("py"), names)
+    pd.testing.assert_frame_equal(names["table"], panel.table(), check_exact=True)
+    return True
 
 
 def check_agreement(panel, make):
@@ -129,5 +149,5 @@ def play(make, actions, seed, length=12, common=(slide, slide, mistype, upload_r
             check_agreement(panel, make)
     check_agreement(panel, make)
     if script:
-        pd.testing.assert_frame_equal(remade(panel), panel.table(), check_exact=True)
+        assert remade(panel)
     return panel

@@ -28,6 +28,9 @@ CHECKED = (
     #
     # temporal, storage, the studies and their plots
     #
+    "volleylab.widgets.field",
+    "volleylab.widgets.neuron",
+    "volleylab.plot.style",
     # widgets, plot.style
     #
 )

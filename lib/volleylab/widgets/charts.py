@@ -27,6 +27,12 @@ def threshold_line(level: float) -> dict[str, Any]:
     }
 
 
+def nearest_cell(result: Any, corner: Any) -> list[int]:
+    """The [row, column] on a field study's map of the field nearest to a one-based corner."""
+    axes = zip((result.rows, result.columns), corner, strict=True)
+    return [int(np.abs(corners - wanted).argmin()) for corners, wanted in axes]
+
+
 def racers(times: np.ndarray) -> np.ndarray:
     """The classes worth showing, in their own order: all of them, or the first few to fire."""
     return np.sort(np.argsort(times, kind="stable")[:MOST_RACERS])
@@ -35,13 +41,13 @@ def racers(times: np.ndarray) -> np.ndarray:
 def draw_race(chart: Chart, times: np.ndarray, names: Sequence[Any], window: float) -> None:
     """Each class's output spike on a line of its own, with the WTA's window shaded."""
     shown, first = racers(times), times.min()
-    labels = [text(names[index]) for index in shown]
+    labels = [text(name) for name in style.short(names[index] for index in shown)]
     fired = times[shown][np.isfinite(times[shown])]
     line = {"width": 5, "color": [style.class_colour(index) for index in shown]}
     spikes = {
         "x": times[shown],
         "y": np.arange(len(shown)),
-        "text": labels,
+        "text": [text(names[index]) for index in shown],
         "mode": "markers",
         "marker": {"symbol": "line-ns", "size": 11, "line": line},
         "hovertemplate": "%{text} fires at %{x:.3f} ms<extra></extra>",

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from .. import datasets
 from ..datasets import Dataset
 from ..datasets.settings import Reading
 from ..datasets.sources import title
+from ..errors import Unsettled
 from . import markup
 from .controls import Controls
 from .state import Item
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Pair = tuple[Dataset, Dataset]
 Source = str | os.PathLike[str] | Mapping[str, bytes]
 _DOWNLOADS = {"mnist": "Download MNIST (11 MB)", "fashion": "Download Fashion (30 MB)"}
+_CHOOSE = "choose…"
 _KINDS = "Arrays (.npz), a table (.csv), IDX files, or a zip of pictures with a folder for each class."
 
 
@@ -37,6 +39,18 @@ def given(pair: Pair) -> Item:
     """Training and test sets that came from Python."""
     code = "...  # Put here the two data sets that the panel was given."
     return Item(f"{pair[0].name} (as given)", code, lambda: pair)
+
+
+def image_shape(data: Item) -> tuple[int, int, int]:
+    """The (height, width, channels) of the data's examples, for a page that takes only images."""
+    layout = data.value[0].layout
+    if layout.table:
+        raise Unsettled(
+            f"{data.name} is a table of {layout}, but this page's receptive fields need images. "
+            "If its rows are images, what is their size, such as 20x30?",
+            "layout",
+        )
+    return layout.shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,26 +78,20 @@ class DataChooser(w.VBox):
     def __init__(self, panel: "Panel") -> None:
         self._panel = panel
         self._chosen: Item | None = None
-        self._own: Own | None = None  # The chosen files, or newer ones that were refused.
-        self.summary = w.HTML()
-        self.reading = Controls(Reading.params(), self._read_again)
-        self.files = markup.folded("How to read it", self.reading.box(*Reading.params()))
         self._downloads = {
             name: panel.button(label, functools.partial(self.download, name))
             for name, label in _DOWNLOADS.items()
         }
+        self.summary, self.files = w.HTML(), Files(self.read, panel.button("Dismiss", self._dismiss))
         self.upload = Upload("Upload data", self.read, panel.guard, multiple=True)
         mnist, fashion = self._downloads.values()
-        own = markup.folded("Your own data", w.HTML(markup.note(_KINDS)), self.upload, self.files, fashion)
-        super().__init__([panel.controls["data"], self.summary, mnist, own])
+        own = markup.folded("Your own data", w.HTML(markup.note(_KINDS)), self.upload, fashion)
+        super().__init__([panel.controls["data"], self.summary, mnist, own, self.files])
         self._show_downloads()
-        self._show_own(None)
 
     def read(self, source: Source, **options: Any) -> None:
         """Choose a user's file, folder or {file name: bytes}. ``options`` are those of ``datasets.load``."""
-        own = Own.of(source, options)
-        self._show_own(own)
-        self._panel.offer("data", own)
+        self._panel.offer("data", Own.of(source, options))
 
     def download(self, name: str) -> None:
         """Fetch a named set, and choose it."""
@@ -99,17 +107,44 @@ class DataChooser(w.VBox):
     def show(self, data: Item) -> None:
         if data is not self._chosen:
             self._chosen = data
-            self._show_own(data if isinstance(data, Own) else None)
+            self.files.show(data)
+
+    def _dismiss(self) -> None:
+        self.files.show(self._chosen)
 
     def _show_downloads(self) -> None:
         for name, button in self._downloads.items():
             markup.reveal(button, not datasets.on_disk(name))
 
-    def _show_own(self, files: Own | None) -> None:
-        self._own = files
-        markup.reveal(self.files, files)
-        self.reading.show(vars(Reading()) | (files.options if files else {}))
+
+class Files(w.VBox):
+    """How to read the chosen files or, until they are dismissed, newer ones that were refused."""
+
+    def __init__(self, read: Callable[..., None], dismiss: w.Button) -> None:
+        self._read, self._dismiss = read, dismiss
+        self.notice, self.menu, self.answer = w.HTML(), w.Dropdown(), w.Text(continuous_update=False)
+        self._answers = Controls({}, lambda _, value: self._read_again(self._option, value))
+        self._answers.bind("menu", self.menu)
+        self._answers.bind("answer", self.answer)
+        self.options = Controls(Reading.params(), self._read_again)
+        how = markup.folded("How to read it", self.options.box(*Reading.params()))
+        super().__init__([self.notice, self.menu, self.answer, how, dismiss], layout={"display": "none"})
+
+    def show(self, data: Item | None, error: Exception | None = None) -> None:
+        """Show the options of ``data``, if it is a user's own, and any question that its ``error`` asks."""
+        markup.reveal(self, isinstance(data, Own))
+        if not isinstance(data, Own):
+            return
+        self._own = data
+        asked = error if isinstance(error, Unsettled) else Unsettled(f"{data.name} was refused.", "")
+        self._option = asked.option
+        self.menu.description = self.answer.description = asked.option.capitalize()
+        self.notice.value = markup.notices([asked.question] if error else [])
+        self._answers.show({"menu": _CHOOSE, "answer": ""}, {"menu": (_CHOOSE, *asked.choices)})
+        self.options.show(vars(Reading()) | data.options)
+        markup.reveal(self.menu, asked.choices)
+        markup.reveal(self.answer, asked.option and not asked.choices)
+        markup.reveal(self._dismiss, error)
 
     def _read_again(self, option: str, value: Any) -> None:
-        if self._own:
-            self.read(self._own.source, **self._own.options | {option: value})
+        self._read(self._own.source, **self._own.options | {option: value})

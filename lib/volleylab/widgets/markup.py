@@ -31,9 +31,22 @@ def number(value: float, digits: int = 3) -> str:
     return "–" if math.isnan(value) else f"{value:.{digits}f}"
 
 
+def heading(title: Any, remark: Any = "") -> Html:
+    return tag("h2", title, tag("small", remark) if remark else "")
+
+
 def badge(index: int, name: Any) -> Html:
-    """A class's name beside its colour."""
+    """A class's name beside its colour. A long name wraps."""
     return tag("span", Html(f'<i style="background:{style.class_colour(index)}"></i>'), name, css="vl-badge")
+
+
+def outlined(image: np.ndarray, corner: tuple[int, int], size: int) -> np.ndarray:
+    """An image (H, W, C) in colour, with the field at this one-based corner tinted."""
+    colours = (image if image.shape[2] == 3 else 255 - image[..., [0, 0, 0]]).astype(float)
+    place = tuple(slice(start - 1, start - 1 + size) for start in corner)
+    tint = 0.6 if size <= 6 else 0.3  # A small field must stand out, and a large one must not hide the image.
+    colours[place] = (1 - tint) * colours[place] + tint * style.rgb("#ff8a1f")
+    return colours.astype(np.uint8)
 
 
 def picture(pixels: np.ndarray, width: int = 56, caption: Any = "", tip: Any = "") -> Html:
@@ -51,16 +64,22 @@ def gallery(pictures: Iterable[Html]) -> Html:
     return tag("div", *pictures, css="vl-gallery")
 
 
+def beside(*parts: Html) -> Html:
+    return tag("div", *parts, css="vl-beside")
+
+
 def stats(values: dict[str, Any]) -> Html:
     """A row of large figures, each over its label."""
     items = (tag("div", tag("b", value), tag("span", label)) for label, value in values.items())
     return tag("div", *items, css="vl-stats")
 
 
-def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> Html:
-    body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
-    head = tag("thead", tag("tr", *(tag("th", cell) for cell in header)))
-    return tag("table", head, tag("tbody", *body), css="vl-table")
+def table(header: Sequence[Any], rows: Iterable[Sequence[Any]], totals: Iterable[Sequence[Any]] = ()) -> Html:
+    def part(name: str, cell: str, rows: Iterable[Sequence[Any]]) -> Html:
+        return tag(name, *(tag("tr", *(tag(cell, value) for value in row)) for row in rows))
+
+    parts = part("thead", "th", [header]), part("tbody", "td", rows), part("tfoot", "td", totals)
+    return tag("table", *parts, css="vl-table")
 
 
 def note(*parts: Any) -> Html:

@@ -19,12 +19,12 @@ import ipywidgets as w
 from numba.core import event
 
 from .. import datasets
-from ..errors import InputError
+from ..errors import InputError, Unsettled
 from ..files import csv_bytes, reading
 from ..pages import PAGES
 from ..plot import style
 from .controls import Controls
-from .data import DataChooser, Pair, given, named
+from .data import DataChooser, Own, Pair, given, named
 from .runs import Run
 from .shell import Shell, menu, request, served
 from .state import Item, State
@@ -238,6 +238,8 @@ class Panel(w.VBox):
                 for _ in range(count):
                     self._apply(1)
                 return
+            if isinstance(refused := self._waiting[0].get("data"), Own) and refused is not state.data:
+                self.data.files.show(refused, error)
             self._report(error)
         with self._lock:
             del self._waiting[:count]
@@ -299,7 +301,9 @@ class Panel(w.VBox):
         super().close()
 
     def _report(self, error: Exception) -> None:
-        if isinstance(error, InputError | OSError):
+        if isinstance(error, Unsettled):  # Its own text is for the command line.
+            self.shell.error = error.question
+        elif isinstance(error, InputError | OSError):
             self.shell.error = str(error)
         else:
             logging.getLogger(__name__).error("Unexpected error in a panel", exc_info=error)
@@ -342,9 +346,12 @@ class Panel(w.VBox):
             page, settings = saved["page"], dict(saved["settings"])
         if page != self.page:
             raise InputError(f"{name} holds settings for the {page} page, not the {self.page} page.")
-        if unknown := sorted(settings.keys() - self.state.params().keys()):
+        declared = self.state.params()
+        if unknown := sorted(settings.keys() - declared.keys()):
             raise InputError(f"{name} holds {unknown[0]!r}, which is not a setting of this page.")
-        self._restore(settings)
+        # A file that is older than a setting was made with that setting's default.
+        defaults = {name: each.default for name, each in declared.items() if name not in self.shelves}
+        self._restore(defaults | settings)
 
     def download(self, kind: str) -> None:
         """Send ``export(kind)`` to the browser."""

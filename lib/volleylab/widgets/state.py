@@ -72,7 +72,7 @@ class State(Settings):
     @property
     def settings(self) -> dict[str, Any]:
         """The settings as plain values."""
-        values = {name: getattr(self, name) for name in self.params()}
+        values = self.values(*self.params())
         return {
             name: value.name if isinstance(value, Item) else jsonable(value) for name, value in values.items()
         }
@@ -82,9 +82,12 @@ class State(Settings):
         """A line of Python that loads the data as ``train`` and ``test``."""
         return f"train, test = {self.data.code}"
 
+    def values(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
     def keywords(self, *names: str) -> str:
         """Some settings as the keyword arguments of a call, for a script."""
-        return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
+        return ", ".join(f"{name}={value!r}" for name, value in self.values(*names).items())
 
     def to_query(self) -> dict[str, str]:
         """The settings, as a link holds them."""

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..studies.field import FieldStudy
 from ..temporal.settings import TwoLayer
 from . import markup
-from .closeup import nearest_cell
+from .charts import nearest_cell
 from .markup import number
 from .old.controls import Hidden, check_corner
 from .old.data import Pair

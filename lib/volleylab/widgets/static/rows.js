@@ -10,8 +10,7 @@ function render({ model, el }) {
   function pick(index) {
     if (!rows()[index]) return;
     rows()[index].scrollIntoView({ block: "nearest" });
-    model.set("value", index);
-    model.save_changes();
+    model.send({ row: index });
   }
   el.onclick = (event) => pick(rows().indexOf(event.target.closest("tr")));
   el.onkeydown = (event) => {

@@ -1,0 +1,1 @@
+"""The Fields page: Smith's layer-1 study, live."""
