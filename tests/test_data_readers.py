@@ -1,5 +1,6 @@
 """Arrays, IDX files and pictures, from paths and from uploads."""
 
+import dataclasses
 import gzip
 import io
 import shutil
@@ -179,7 +180,7 @@ def test_brightness_that_tells_the_class_is_kept():
 
 
 def test_a_picture_is_turned_alike_in_any_company(few):
-    schema, doubtful = Schema.learn(few), np.zeros((28, 28), "u1")
+    schema, doubtful = dataclasses.replace(Schema.learn(few), hand=None), np.zeros((28, 28), "u1")
     doubtful[6:22], doubtful[:, 8:20] = 255, 255
     for others in few.images[:3], 255 - few.images[:3]:
         data = read({f"{i}.png": encoded(image) for i, image in enumerate([doubtful, *others])})
@@ -197,8 +198,8 @@ def test_parts_are_never_taken_for_classes(few):
     files = pictures(few, prefix="training_set/") | pictures(few[::4], prefix="test_set/")
     assert load(files)[1].labels.tolist() == list(range(10))
     assert len(load(pictures(few, prefix="train/") | {"test/unknown/1.png": PNG})[1]) == 8
-    with pytest.warns(UserWarning, match="left out 2 in no training or test folder"):
-        train, test = load(files | dict.fromkeys(["preview.png", "spare/1.png"], PNG))
+    train, test = load(files | dict.fromkeys(["preview.png", "spare/1.png"], PNG))
+    assert "preview.png, spare/1.png" in repr(train)
     assert (len(train), test.labels.tolist()) == (40, list(range(10)))
 
 
@@ -234,11 +235,11 @@ np.lib.format.write_array_header_1_0(
         ("a.npz", npz(x=X, y=Y.astype(object)), "pickled"),
         ("a.npz", npz(a=X, b=X), r"a \(6, 4, 4\), b"),
         ("a.npz", npz(x_train=X, y_train=Y, x_test=X[:, :3], y_test=Y), "4x4, but the test examples 3x4"),
-        ("a.npz", npz(x=np.zeros((2, 2, 1025), "u1"), y=Y[:2]), "1,025 pixels, but the limit is 1,024"),
+        ("a.npz", npz(x=np.zeros((2, 300, 1025), "u1"), y=Y[:2]), "1,025 pixels, but the limit is 1,024"),
         ("a.npz", npz(x=np.zeros((1001, 2)), y=np.arange(1001)), "classes is 1,001, but the limit is 1,000"),
         ("a.npy", HUGE.getvalue(), "unpacked size"),
         ("a-idx3-ubyte", idx(X)[:-1], "cut off"),
-        ("a.xlsx", zipped({"a": b""}), "Save a spreadsheet as CSV"),
+        ("a.xlsx", zipped({"a": b""}), "cannot be read as a table"),
         ("a.zip", zipped({"notes.doc": b"1", "more.doc": b"2"}), "holds no data"),
         ("a.zip", zipped({"u/1.png": PNG, "v/2.png": PNG[:200]}), "v/2.png cannot be read as a picture"),
         ("a.zip", zipped({"u/1.png": PNG, "v/2.png": b""}), "v/2.png: It is empty, damaged"),

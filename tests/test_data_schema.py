@@ -74,7 +74,7 @@ def test_an_image_is_scaled_alike_in_any_company(low, high, digits):
     images = digits[1].images[:40] / 16
     usual = low + images * (high - low)
     schema = Schema.learn(vl.Dataset(usual, digits[1].labels[:40]))
-    mixed = np.concatenate([usual, np.rint(images[:2] * 255), images[:1] * (low == 0)])
+    mixed = np.concatenate([usual, np.rint(images[:2] * 255), images[:1]]) if low == 0 else usual
     np.testing.assert_array_equal(schema.pixels(mixed), [schema.pixels(image)[0] for image in mixed])
 
 

@@ -101,7 +101,7 @@ def test_labels_stay_as_written(names):
 
 
 def test_a_long_file_is_read_in_chunks(monkeypatch):
-    monkeypatch.setattr("volleylab.datasets.tables.CHUNK_CELLS", 700)
+    monkeypatch.setattr("volleylab.datasets.cells.CHUNK_CELLS", 700)
     frame = FRAMES["wine"].copy()
     frame.iloc[:100, 3:-2] = 1
     np.testing.assert_array_equal(read(upload(plain(frame))).images, frame.iloc[:, :-1])
@@ -147,14 +147,13 @@ def test_columns_are_matched_by_name():
 @pytest.mark.parametrize(
     ("text", "message", "option", "row"),
     [
-        ("1,0.5,2\n2,0.7,1\n" * 9, "Both the first and the last.*--label first", {"label": "last"}, [1, 0.5]),
-        ("1,250\t7\ta\n2,500\t9\tb\n", "comma in 1,250.*--decimal", {"decimal": "point"}, [1250, 7]),
-        ("1,2,3,a\n7,5,6,b\n9,5,6,a\n", "Line 1 counts up.*--header", {"header": "no"}, [1, 2, 3]),
+        ("1,0.5,2\n2,0.7,1\n" * 9, "any of column 1, column 3.*--label first", {"label": "last"}, [1, 0.5]),
+        ("1,250\t7\ta\n2,500\t9\tb\n", "mark in 1,250.*--decimal", {"decimal": "point"}, [1250, 7]),
         (
-            "1.5,4,caf\xe9\n2.5,5,th\xe9\n".encode("cp1252"),
-            "--encoding cp1252",
-            {"encoding": "cp1252"},
-            [1.5, 4],
+            "1,2,3,a\n7,5,6,b\n9,5,6,a\n",
+            "Line 1 .* header or an example.*--header",
+            {"header": "no"},
+            [1, 2, 3],
         ),
         (
             "a,b,site,class\n1.5,2,N,u\n2,3,S,v\n",

@@ -24,7 +24,9 @@ CHECKED = (
     "volleylab.plot.eedn",
     "volleylab.plot.chip",
     "volleylab.plot.training",
-    # datasets, errors, estimators
+    "volleylab.datasets",
+    "volleylab.errors",
+    "volleylab.estimators",
     #
     # temporal, storage, the studies and their plots
     #

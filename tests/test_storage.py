@@ -74,7 +74,7 @@ def test_other_files_are_refused_and_never_run(model, tmp_path):
         (edited(model, b'"version": 1', b'"version": 2'), "version 2.*newer"),
         (edited(model, b"datasets.Schema", b"subprocess.Popen"), "'subprocess.Popen', which is no part"),
         (edited(model, b"datasets.Schema", b"datasets.download"), "no part of a model"),
-        (edited(model, b'"table": false', b'"table": "no"'), "table is a str"),
+        (edited(model, b'"channels_first": false', b'"channels_first": "no"'), "channels_first is a str"),
         (zipped(members(good) | {array: members(npz(x=np.array([trap])))["x.npy"]}), "pickled"),
         (zipped(members(good) | {array: members(npz(x=np.ones(3)))["x.npy"]}), ""),
     ]

@@ -64,6 +64,11 @@ class TemporalClassifier(_Estimator):
     preset: "quick", "best" or a ``temporal.Design``.
     epochs: passes of the reward rule; None keeps the preset's.
     layout: "auto", "table" or an image's sizes such as "28x28"; it settles what flat rows are.
+    random_state: the seed.
+
+    >>> x, y = np.array([[0, 9], [1, 8], [8, 1], [9, 0]]), ["a", "a", "b", "b"]
+    >>> vl.TemporalClassifier().fit(x, y).predict([[2, 7]]).tolist()
+    ['a']
     """
 
     def __init__(
@@ -84,6 +89,11 @@ class EednClassifier(_Estimator):
     preset: a preset's name, or a list of layers.
     epochs, rate, hysteresis: as in ``eedn.Training``; None keeps the preset's.
     layout: "auto", "table" or an image's sizes such as "28x28"; it settles what flat rows are.
+    random_state: the seed.
+
+    >>> x, y = np.array([[0, 9], [1, 8], [8, 1], [9, 0]] * 8), ["a", "a", "b", "b"] * 8
+    >>> vl.EednClassifier(epochs=20).fit(x, y).predict([[0, 9]]).tolist()
+    ['a']
     """
 
     def __init__(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import os
 import re
 import secrets
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from .errors import InputError
+from .errors import InputError, Unsettled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,16 +27,34 @@ def check_writable(path: StrPath) -> Path:
     target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is a folder or a device. Give a file's name.")
-    if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+    if not can_write_in(target.parent):
         raise InputError(f"Cannot write {path}: the folder {target.parent} is missing or read-only.")
     if target.exists() and not os.access(target, os.W_OK):  # Renaming over it would succeed.
         raise InputError(f"Cannot write {path}: the file is read-only.")
     return target
 
 
+def can_write_in(folder: Path) -> bool:
+    """Whether a file can be made there. Windows' ``os.access`` says yes of every folder, so this tries."""
+    probe = folder / f".{secrets.token_hex(8)}.part"
+    try:
+        probe.touch(exist_ok=False)
+    except OSError:
+        return False
+    probe.unlink()
+    return True
+
+
+class KeptElsewhere(InputError):
+    """A result could not be saved under its name. The message says where it is."""
+
+
 @contextmanager
 def atomic(path: StrPath) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of ``path`` only once it is wholly on disk."""
+    """Open a file that takes the place of ``path`` only once it is wholly on disk.
+
+    If the old file cannot be replaced, as on Windows while Excel has it open, the new one is kept beside it.
+    """
     target = check_writable(path)
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
@@ -45,7 +64,16 @@ def atomic(path: StrPath) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         if target.exists():
             draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        try:
+            draft.replace(target)
+        except OSError as error:
+            names = (target.with_stem(f"{target.stem}-{number}") for number in itertools.count(2))
+            spare = next(name for name in names if not name.exists())
+            draft.rename(spare)
+            raise KeptElsewhere(
+                f"Cannot replace {path} ({error.strerror}); another program may have it open. "
+                f"The result is kept as {spare}."
+            ) from None
     finally:
         draft.unlink(missing_ok=True)
 
@@ -58,6 +86,8 @@ def reading(name: object, kind: str) -> Iterator[None]:
     except InputError as error:
         if str(error).startswith(str(name)):
             raise
+        if isinstance(error, Unsettled):
+            raise Unsettled(f"{name}: {error.question}", error.option, error.choices) from None
         raise InputError(f"{name}: {error}") from error.__cause__
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error).strip()[:200] or type(error).__name__

@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 
 from .datasets import limits
-from .datasets.arrays import head, read_array
+from .datasets.arrays import read_array
+from .datasets.sources import head
 from .errors import InputError
 from .files import StrPath, atomic, reading
 
@@ -127,6 +128,8 @@ def _decode(node: Any, archive: zipfile.ZipFile, seen: set[str]) -> Any:
     if kind is None:
         raise InputError(f"It holds a {node['type']!r}, which is no part of a model in this volleylab.")
     fields = {name: _decode(item, archive, seen) for name, item in node["fields"].items()}
+    if node["type"] == "datasets.Schema" and "table" in fields:
+        fields["kind"] = "table" if fields.pop("table") else "image"
     hints = typing.get_type_hints(kind)
     for name, value in fields.items():
         if not _fits(value, hints[name]):

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import json
 import os
 import sys
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for module in MODULES:
         importlib.import_module(f".{module}", __name__).add(commands)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The output's encoding may lack a class name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _refuse_overwriting(vars(args))
         with warnings.catch_warnings():
@@ -48,6 +51,15 @@ def _refuse_overwriting(given: dict[str, Any]) -> None:
     }
     taken = {paths[name] for name in READ if name in paths and os.path.exists(paths[name])}
     for name in (name for name in WRITTEN if name in paths):
-        if paths[name] in taken:
+        if paths[name] in taken or _is_data(paths[name], given.get("data")):
             raise InputError(f"--{name} is {given[name]}, but must differ from the command's other files.")
         taken.add(paths[name])
+
+
+def _is_data(path: str, data: str | None) -> bool:
+    """Whether ``path`` is one of the files that ``--data`` stands for, such as the labels beside an array."""
+    if not os.path.exists(path):
+        return False
+    from ..datasets.loading import paths
+
+    return any(os.path.exists(used) and os.path.samefile(path, used) for used in paths(data))

@@ -2,10 +2,13 @@
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..datasets.settings import Reading
+from ..datasets.settings import Options
+from ..errors import InputError
 from ..params import Settings
 
 
@@ -45,26 +48,40 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     """Add ``--data`` and the options that say how to read it."""
     parser.add_argument(
         "--data",
-        help="mnist, fashion, mnist-sample, digits, or the path of a .npz, .npy, IDX, CSV, zip or folder "
-        "(default: mnist if it is on disk, else mnist-sample)",
+        help="mnist, fashion, mnist-sample, digits, yin-yang, spike-patterns, or the path of a .npz, .npy, IDX, "
+        "CSV, .xlsx, .ts, zip or folder (default: mnist if it is on disk, else mnist-sample)",
     )
     group = parser.add_argument_group("reading your own files (needed only when a message asks)")
-    for name, declared in Reading.params().items():
+    for name, declared in Options.params().items():
         group.add_argument(
             f"--{name}", default=declared.default, choices=declared.choices or None, help=declared.meaning
         )
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, str]:
-    return {name: getattr(args, name) for name in Reading.params()}
+    return {name: getattr(args, name) for name in Options.params()}
 
 
 def load_data(args: argparse.Namespace) -> Any:
-    """The training and test sets that ``add_data``'s options name. Standard error is told which they are."""
+    """The training and test sets that ``add_data``'s options name. Standard error is told what was read."""
     from .. import datasets
 
     train, test = datasets.load(args.data, **reading_options(args))
-    summary = f"{len(train):,} training and {len(test):,} test examples of {train.layout}"
-    offer = "; `volleylab download mnist` fetches all 70,000" if train.name == "mnist-sample" else ""
-    print(f"Data: {train.name}, {summary}{offer if args.data is None else ''}", file=sys.stderr)
+    print(f"Data: {datasets.describe(train, test)}", file=sys.stderr)
+    if args.data is None and train.name == "mnist-sample":
+        print("`volleylab download mnist` fetches all 70,000 images.", file=sys.stderr)
     return train, test
+
+
+def deliver(path: str, write: Callable[[Any], object]) -> None:
+    """``write(path)``. If that fails, the result is kept in a temporary folder, and the error says where."""
+    from ..files import KeptElsewhere
+
+    try:
+        write(path)
+    except KeptElsewhere:
+        raise
+    except (InputError, OSError) as error:
+        spare = Path(tempfile.mkdtemp(prefix="volleylab-"), Path(path).name)
+        write(spare)
+        raise KeptElsewhere(f"{error} The result is kept as {spare}.") from None

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .common import Report, add_data, command, load_data
+from .common import Report, add_data, command, deliver, load_data
 
 MODELS = ("train_temporal", "train_eedn")
 
@@ -48,23 +48,26 @@ def _train(args: argparse.Namespace, fit: Fit) -> Report:
 
     files.check_writable(args.out)
     train, test = load_data(args)
+    datasets.Schema.learn(train).values(
+        test
+    )  # Test examples that no model could take are refused before training.
     start = time.perf_counter()
     network, values = fit(args, train)
     seconds = time.perf_counter() - start
-    storage.save(network, args.out)
+    deliver(args.out, lambda path: storage.save(network, path))
 
-    scores: Any = dict.fromkeys(("accuracy", "coverage"), float("nan"))
-    verdict = "There are no labelled test examples to score."
-    scored = test if len(test) and test.labels is not None else None
-    if scored:
-        scores = datasets.measure(network.classify(scored), network.schema.targets(scored))
-        verdict = (
-            f"Test accuracy {scores['accuracy']:.2%} at coverage {scores['coverage']:.2f}, "
-            f"on {len(scored):,} examples."
-        )
-    warnings = datasets.diagnose(network, scored or train, train)
-    values = {f"test_{name}": score for name, score in scores.items()} | values
-    values |= {"data": train.name, "seconds": seconds, "out": args.out, "warnings": warnings}
-    return Report(
-        values, "\n".join([f"Trained in {seconds:.1f} s and saved {args.out}.", verdict, *warnings])
-    )
+    scores, warnings = network.measure(test), datasets.diagnose(network, test, train)
+    values = {f"test_{word}": score for word, score in scores.items()} | values
+    values |= {
+        "test_interval": scores.interval,
+        "data": train.name,
+        "reading": datasets.describe(train, test),
+    }
+    values |= {"seconds": seconds, "out": args.out, "warnings": warnings}
+    lines = [
+        f"Trained in {seconds:.1f} s and saved {args.out}.",
+        f"Test {scores}.",
+        scores.verdict,
+        *warnings,
+    ]
+    return Report(values, "\n".join(lines))

@@ -1,9 +1,11 @@
 from . import limits as limits
-from . import pictures as pictures
 from .classifier import Classifier as Classifier
 from .dataset import Dataset as Dataset
+from .dataset import Reading as Reading
 from .diagnosis import diagnose as diagnose
 from .drawing import sketch as sketch
+from .handwriting import Hand as Hand
+from .loading import describe as describe
 from .loading import load as load
 from .loading import read as read
 from .named import NAMES as NAMES
@@ -13,4 +15,4 @@ from .named import on_disk as on_disk
 from .schema import Schema as Schema
 from .scores import Scores as Scores
 from .scores import measure as measure
-from .settings import Reading as Reading
+from .settings import Options as Options

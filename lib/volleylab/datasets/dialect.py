@@ -1,18 +1,26 @@
-"""How a CSV file is written, judged from its first lines: separator, decimal mark, title and header."""
+"""How a table is written as text: its separator, header and decimal mark. What is in doubt is asked."""
 
 import csv
+import io
+import itertools
 import re
 from collections import Counter
 from typing import NamedTuple
 
-from ..errors import InputError
+import numpy as np
+
+from ..errors import InputError, Unsettled
 from . import limits
-from .settings import Reading, hint
+from .dataset import listed
+from .schema import Schema
+from .settings import Options
 
 LABEL_NAMES = (
     *("label", "labels", "class", "target", "category", "species", "variety"),
     *("diagnosis", "digit", "outcome", "y"),
 )
+MISSING = ("", "nan", "inf", "-inf", "na", "n/a", "?", "null")
+SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 500_000
 
 
 def _number(mark: str, group: str) -> re.Pattern[str]:
@@ -21,52 +29,83 @@ def _number(mark: str, group: str) -> re.Pattern[str]:
 
 
 NUMBER = {".": _number(r"\.", ","), ",": _number(",", ".")}
-_MISSING = ("nan", "inf", "-inf", "na", "n/a", "?", "null")
 
 
 class Dialect(NamedTuple):
     separator: str
-    decimal: str
+    decimal: str  # Empty if no number has a mark.
+    names: list[str]  # One for each column; empty where there is no heading.
     skip: int  # Rows before the first example.
-    names: list[str]  # One for each column; empty where there is no header.
-    text: list[int]  # The columns that hold no numbers.
+    passed: list[str]  # Those of them that are not the header: a title, or units.
+    first: list[str]  # The first example's cells.
     widest: int  # The most cells in a row, empty ones at its end included.
 
 
 def parse_number(cell: str, decimal: str) -> float:
     """A cell's value, or NaN. Digits may be grouped in threes."""
-    cell = cell.strip()
+    cell, decimal = cell.strip(), decimal or "."
     if not NUMBER[decimal].fullmatch(cell):
         return float("nan")
     return float(re.sub(rf"[^\deE+\-{decimal}]", "", cell.replace("−", "-")).replace(",", "."))
 
 
-def sniff(lines: list[str], options: Reading) -> Dialect:
-    separator = max(",;\t| ", key=lambda s: sum(map(_count_numbers, _rows(lines[-5:] + lines[:15], s))))
+def is_number(cell: str) -> bool:
+    return cell.isdigit() or any(pattern.fullmatch(cell) for pattern in NUMBER.values())
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and cell.lower() not in MISSING
+
+
+def sniff(text: str, options: Options, schema: Schema | None) -> Dialect:
+    """The dialect of ``text``, whose lines end in a newline alone."""
+    lines = _lines(text, 0)
+    starts = [line[:2000] for line in lines[:15] + lines[-5:]]
+    separator = max(";\t|, ", key=lambda mark: sum(map(_count_numbers, _rows(starts, mark))))
     rows = _rows(lines, separator)
     widest = max(map(len, rows), default=0)
-    limits.check("The number of columns", widest, limits.FEATURES)
+    limits.check("The number of columns", widest, limits.FEATURES + 10)
     for row in rows:
         while row and not row[-1]:
             row.pop()
-    counts = [_count_numbers(row) for row in rows]
+    counts = list(map(_count_numbers, rows))
     if not any(counts):
         raise InputError("It has no rows of numbers." if any(rows) else "The file is empty.")
-    width = Counter(len(row) for row, n in zip(rows, counts, strict=True) if n).most_common(1)[0][0]
-    first = next(i for i, count in enumerate(counts) if 2 * count > max(counts))
-    header = _header(rows, first, width, options.header)
-    skip = first if header is None else header + 1
-    if header is not None and skip < first and 2 * sum(map(bool, rows[skip])) > width and not counts[skip]:
-        skip += 1  # A row of units.
-    body = [row + [""] * (width - len(row)) for row in rows[skip:] if row]
+    first = next(index for index, count in enumerate(counts) if 2 * count > max(counts))
+    width = Counter(len(row) for row, count in zip(rows, counts, strict=True) if count).most_common(1)[0][0]
+    header = None if options.header == "no" else _row_of_words(rows[:first], width)
+    if header is None and (
+        options.header == "yes" or (options.header == "auto" and _is_header(rows, first, text, schema))
+    ):
+        header, first = first, first + 1
+    elif header is not None:
+        # What stands between the header and the first row of numbers is a row of units, or an example with gaps.
+        first = next(index for index in range(header + 1, first + 1) if counts[index])
+    body = [row for row in rows[first:] if row]
     if not body:
         raise InputError("It has a header but no rows of numbers.")
-    names = [""] * width if header is None else rows[header]
+    if options.layout in ("series", "spikes") or (schema and schema.kind in ("series", "spikes")):
+        width = widest = max(
+            len(row) for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        )
+    names = [] if header is None else [name.strip("'") for name in rows[header]]
+    width = max(width, len(names))  # The last columns may be empty.
     names = [""] * (len(names) == width - 1) + names  # R gives its row names no heading.
-    names = [name.strip("'") for name in (names + [""] * width)[:width]]
-    text = [c for c in range(width) if _is_text([row[c] for row in body])]
-    cells = {row[c] for row in body for c in set(range(width)) - set(text)}
-    return Dialect(separator, _decimal(cells, separator, options.decimal), skip, names, text, widest)
+    passed = [
+        " ".join(filter(None, row)) for index, row in enumerate(rows[:first]) if row and index != header
+    ]
+    decimal = _decimal(text, separator, body, options.decimal, schema)
+    return Dialect(separator, decimal, (names + [""] * width)[:width], first, passed, body[0], widest)
+
+
+def _lines(text: str, start: int) -> list[str]:
+    """Whole lines from ``start``: a few at least, and more if they are short."""
+    lines = []
+    for match in itertools.islice(re.compile(r".*\n|.+").finditer(text, start), SAMPLE_LINES):
+        lines.append(match[0])
+        if len(lines) > 5 and match.end() > start + SAMPLE_CHARACTERS:
+            break
+    return lines
 
 
 def _rows(lines: list[str], separator: str) -> list[list[str]]:
@@ -74,54 +113,83 @@ def _rows(lines: list[str], separator: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in reader]
 
 
-def _is_number(cell: str) -> bool:
-    return cell.isdigit() or any(p.fullmatch(cell) for p in NUMBER.values()) or cell.lower() in _MISSING
-
-
 def _count_numbers(row: list[str]) -> int:
-    return sum(map(_is_number, row))
+    return sum(bool(cell) and not is_word(cell) for cell in row)
 
 
-def _is_text(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell and cell.lower() not in _MISSING]
-    return 2 * _count_numbers(filled) < len(filled)
-
-
-def _header(rows: list[list[str]], first: int, width: int, choice: str) -> int | None:
-    """The row of column names, given the first row that is mostly numbers."""
-    if choice == "no":
+def _row_of_words(rows: list[list[str]], width: int) -> int | None:
+    """Which of the rows above the numbers has a heading for each column, if any does."""
+    filled = [sum(map(bool, row)) for row in rows]
+    if not filled or max(filled) < max(2, width - 2):
         return None
-    row, below = rows[first], [row for row in rows[first + 1 :] if row]
-    seen = {cell for other in below for cell in other}
-    if any(cell.lower() in LABEL_NAMES and cell not in seen for cell in row):
-        return first
-    filled = [sum(map(bool, row)) for row in rows[:first]]
-    if filled and max(filled) >= max(2, width - 1) and len(rows[filled.index(max(filled))]) <= width + 1:
-        return max(range(first), key=lambda i: (filled[i], i))
-    # pandas numbers the columns that have no names.
-    for inner in (row, row[1:], row[:-1], row[1:-1], row[2:]):
-        if len(inner) >= 2 and inner in ([str(n + start) for n in range(len(inner))] for start in (0, 1)):
-            if len(inner) >= 8 or not row[0] or any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in seen):
-                if len(inner) >= 3 or inner[0] == "0":
-                    return first
-            elif choice == "auto" and not any(rows[:first]) and len(inner) >= 3:
-                raise InputError(
-                    f"Line {first + 1} counts up ({', '.join(row)}), so it may be a header or an example. "
-                    f"Give {hint('header', 'yes', 'no')}."
-                )
-    return first if choice == "yes" else None
+    fullest = filled.index(max(filled))
+    return fullest if len(rows[fullest]) <= width + 1 else None
 
 
-def _decimal(cells: set[str], separator: str, choice: str) -> str:
+def _is_header(rows: list[list[str]], first: int, text: str, schema: Schema | None) -> bool:
+    """Whether a first row that is mostly numbers names the columns, as wavelengths do.
+
+    One sign of that is put to the user, and two settle it.
+    """
+    row, below = rows[first], [other for other in rows[first + 1 :] if other]
+    if schema and schema.reading and row in (list(schema.reading.names), list(schema.columns)):
+        return True
+    classes = set(map(str, schema.classes)) if schema else set()
+    columns = [[other[place] for other in below if place < len(other)] for place in range(len(row))]
+    lone_words = [
+        cell
+        for cell, column in zip(row, columns, strict=True)
+        if is_word(cell) and cell not in classes and not _are_identifiers(column) and not _recurs(cell, text)
+    ]
+    if any(cell.lower() in LABEL_NAMES and cell not in classes and not _recurs(cell, text) for cell in row):
+        return True
+    pairs = [(cell, column) for cell, column in zip(row, columns, strict=True) if is_number(cell)]
+    values = np.array([parse_number(cell.replace(",", "."), ".") for cell, _ in pairs])
+    steps = np.diff(values)
+    counts_up = len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.02, atol=0)
+    has_heading = bool(lone_words) or (not row[0] and bool(below) and all(columns[0]))
+    if not below or not (counts_up or has_heading):
+        return False
+    unlike = np.mean([_is_unlike(cell, column) for cell, column in pairs[:50]]) > 0.5 and len(below) > 4
+    if int(counts_up) + has_heading + unlike > 1:
+        return True
+    raise Unsettled(
+        f"Line {first + 1} ({listed(row, 6)}) may be a header or an example.", "header", ("yes", "no")
+    )
+
+
+def _are_identifiers(cells: list[str]) -> bool:
+    return len(set(cells)) == len(cells) and all(map(is_word, cells))
+
+
+def _recurs(word: str, text: str) -> bool:
+    places = re.finditer(rf"{re.escape(word)}(?!\w)", text)
+    return len(list(itertools.islice(places, 2))) > 1
+
+
+def _is_unlike(cell: str, column: list[str]) -> bool:
+    """Whether a number lies outside the range of its column, or is whole where the others have decimals."""
+    value, *others = (parse_number(one.replace(",", "."), ".") for one in (cell, *column))
+    outside = not any(other <= value for other in others) or not any(other >= value for other in others)
+    return outside or (cell.isdigit() and not any(map(str.isdigit, column)))
+
+
+def _decimal(text: str, separator: str, body: list[list[str]], choice: str, schema: Schema | None) -> str:
+    """The mark under which more cells are numbers. Cells from the first mark on are looked at too."""
     if choice != "auto":
         return "." if choice == "point" else ","
-    point, comma = ({cell for cell in cells if NUMBER[mark].fullmatch(cell)} for mark in ".,")
-    if point != comma:
-        return "." if len(point - comma) >= len(comma - point) else ","
-    unclear = sorted(cell for cell in point if "," in cell)
-    if unclear and separator not in ",;":
-        raise InputError(
-            f"The comma in {unclear[0]} may mark decimals or thousands. "
-            f"Give {hint('decimal', 'comma', 'point')}."
-        )
-    return "," if separator == ";" and (unclear or not any("." in cell for cell in point)) else "."
+    cells = {cell for row in body for cell in row}
+    if mark := re.search(r'\.\d|"' if separator == "," else r"[.,]\d", text):
+        start = text.rfind("\n", 0, mark.start()) + 1
+        cells |= {cell for row in _rows(_lines(text, start), separator) for cell in row}
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    point, comma = ({cell for cell in marked if NUMBER[mark].fullmatch(cell)} for mark in ".,")
+    if len(point) != len(comma) or not point:
+        return "" if not point | comma else "." if len(point) > len(comma) else ","
+    if separator in ", " and not any("," in cell for cell in point):
+        return "."
+    if schema and schema.reading and schema.reading.decimal:
+        return schema.reading.decimal
+    raise Unsettled(
+        f"The mark in {min(point)} may stand before decimals or thousands.", "decimal", ("point", "comma")
+    )

@@ -7,6 +7,8 @@ from PIL import Image, ImageDraw
 
 from ..errors import InputError
 from .dataset import Dataset
+from .handwriting import Hand
+from .layout import Layout
 from .schema import Schema
 
 MOST_POINTS = 4000
@@ -31,29 +33,34 @@ def check_strokes(name: str, strokes: Any) -> list[list[float]]:
 
 
 def sketch(strokes: Any, schema: Schema) -> Dataset:
-    """Pen strokes of any size and place as one unlabelled example, in the values that ``schema`` takes."""
-    if schema.table:
-        raise InputError("This model reads rows of a table, not drawings. Try a test example.")
+    """A drawing as one unlabelled example.
+
+    strokes: lists of x, y, x, y and so on, of any size and in any place.
+    schema: a model's, which gives the image its size and values.
+
+    >>> schema = vl.datasets.Schema((28, 28, 1), classes=(0, 1))
+    >>> vl.datasets.sketch([[5, 0, 5, 90]], schema).images.shape
+    (1, 28, 28, 1)
+    """
+    if schema.kind != "image":
+        raise InputError(f"This model reads {schema.layout}, not drawings. Try a test example.")
     lines = [np.reshape(stroke, (-1, 2)) for stroke in check_strokes("strokes", strokes)]
     height, width, channels = schema.shape
+    side = min(height, width)
+    box = BOX * side if side > 16 else side  # Tiny images, such as `digits`, have no margin.
+    middle = (height / 2, width / 2) if side > 16 else (max(height - 1, 1) / 2, max(width - 1, 1) / 2)
+    hand = schema.hand or Hand(box, PEN * box, PEN * box, middle)
     canvas = Image.new("L", (CANVAS, CANVAS))
     if lines:
-        # Tiny images, such as `digits`, have no margin.
-        box = CANVAS * (BOX if min(height, width) > 16 else 1)
-        points, pen, draw = np.concatenate(lines), PEN * box, ImageDraw.Draw(canvas)
-        scale = (box - pen) / max(np.ptp(points, axis=0).max(), 1e-9)
+        points, pen, draw = np.concatenate(lines), CANVAS * hand.pen / hand.box, ImageDraw.Draw(canvas)
+        scale = (CANVAS - pen) / max(np.ptp(points, axis=0).max(), 1e-9)
         for line in lines:
             placed = (line - (points.min(0) + points.max(0)) / 2) * scale + CANVAS / 2
             draw.line(placed.ravel().tolist(), 255, round(pen))
             for point in placed.tolist():
                 draw.circle(point, pen / 2, 255)
-        if box < CANVAS:
-            centre = np.argwhere(np.asarray(canvas)).mean(axis=0)[::-1]
-            # MNIST's middle is pixel 14, counted from 0, which lies half a pixel past the true middle.
-            shift = CANVAS / 2 * (1 + 1 / np.array([width, height])) - centre
-            canvas = canvas.rotate(0, translate=tuple(shift.round().tolist()))
-    ink = np.asarray(canvas.resize((width, height), Image.Resampling.BOX)) / 255
+    ink = hand.place(np.asarray(canvas) > 0, (height, width)) / 255
     shade = 1 - ink if schema.ground == "light" else ink
     values = schema.low[0] + shade * (schema.high[0] - schema.low[0])
     image = np.repeat(values[None, :, :, None], channels, axis=3)
-    return Dataset(image, name="the drawing", layout=f"{height}x{width}x{channels}")
+    return Dataset(image, name="the drawing", layout=Layout(schema.shape))

@@ -5,12 +5,14 @@ from ..errors import InputError
 SIDE = 1024
 CHANNELS = 64
 FEATURES = 65_536
+LINES = 4_000_000  # The values in one series, or the lines of one example of spikes.
 CLASSES = 1000
 LABEL_LENGTH = 200
 FILES = 1_000_000
 PICTURE_PIXELS = 64_000_000
 UPLOAD_BYTES = 200_000_000
 UNPACKED_BYTES = 4_000_000_000
+WORKBOOK_BYTES = 500_000_000
 
 
 def check(what: str, value: int, limit: int, unit: str = "") -> None:

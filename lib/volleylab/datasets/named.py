@@ -1,4 +1,4 @@
-"""The four named sets: where they are kept, how they are fetched, and a cache that makes loading instant."""
+"""The named sets: where they are kept, how they are fetched, and a cache that makes loading instant."""
 
 import contextlib
 import hashlib
@@ -11,12 +11,14 @@ import numpy as np
 import platformdirs
 
 from ..errors import InputError
-from ..files import atomic, reading
+from ..files import atomic, can_write_in, reading
 from .arrays import read_array
 from .dataset import Dataset
+from .generated import GENERATED
 
-NAMES = ("mnist", "fashion", "mnist-sample", "digits")
+NAMES = ("mnist", "fashion", "mnist-sample", "digits", *GENERATED)
 TEST_SHARE = 0.2
+TRIES = 3  # Of each mirror, for each file.
 
 FILES = (
     "train-images-idx3-ubyte",
@@ -50,17 +52,30 @@ Progress = Callable[[str, int, int], object]
 
 
 def on_disk(name: str) -> bool:
-    """Whether a named set can be loaded with no download."""
+    """Whether a named set can be loaded with no download.
+
+    name: one of ``NAMES``.
+
+    >>> vl.datasets.on_disk("digits")
+    True
+    """
     _check_name(name)
     return name not in MIRRORS or bool(_find(name))
 
 
 def default() -> str:
-    """The set that is used when none is named."""
+    """The set that is used when none is named.
+
+    >>> vl.datasets.default() in ("mnist", "mnist-sample")
+    True
+    """
     return "mnist" if on_disk("mnist") else "mnist-sample"
 
 
 def load_named(name: str) -> tuple[Dataset, Dataset]:
+    if name in GENERATED:
+        x_train, y_train, x_test, y_test = GENERATED[name]()
+        return Dataset(x_train, y_train, name, "spikes"), Dataset(x_test, y_test, name, "spikes")
     if name not in MIRRORS:
         rows = _cached(name, _digits if name == "digits" else _sample)
         side = 8 if name == "digits" else 28
@@ -79,7 +94,11 @@ def load_named(name: str) -> tuple[Dataset, Dataset]:
 def download(name: str, progress: Progress | None = None) -> Path | None:
     """Fetch a named set unless it is on disk, and return its folder; None for one that is built in.
 
-    ``progress(file, done, total)`` is told of the bytes as they arrive.
+    name: one of ``NAMES``.
+    progress: a function of (file, done, total), which is told of the bytes as they arrive.
+
+    >>> vl.datasets.download("digits") is None
+    True
     """
     _check_name(name)
     if name not in MIRRORS:
@@ -93,16 +112,19 @@ def download(name: str, progress: Progress | None = None) -> Path | None:
     for file, md5 in zip(FILES, MD5[name], strict=True):
         fetch = pooch.HTTPDownloader(progressbar=_Bar(file, progress), chunk_size=1 << 16, timeout=20)
         failures = []
-        for mirror in MIRRORS[name]:
+        for mirror in MIRRORS[name] * TRIES:
             try:
-                pooch.retrieve(f"{mirror}{file}.gz", f"md5:{md5}", f"{file}.gz", folder, downloader=fetch)
+                path = pooch.retrieve(
+                    f"{mirror}{file}.gz", f"md5:{md5}", f"{file}.gz", folder, downloader=fetch
+                )
+                os.chmod(path, 0o644)  # pooch leaves it to its owner alone, but a class may share the folder.
                 break
             except (OSError, ValueError) as error:
                 cause = "wrong checksum" if "MD5 hash" in str(error) else type(error).__name__
                 failures.append(f"{mirror} ({cause})")
         else:
             raise InputError(
-                f"Could not download {file}.gz from {' or '.join(failures)}. "
+                f"Could not download {file}.gz from {' or '.join(dict.fromkeys(failures))}. "
                 f"Check the network, or put the four IDX files in {folder}."
             )
     return folder
@@ -140,7 +162,7 @@ def _roots() -> list[Path]:
 
 
 def _writable(folder: Path) -> bool:
-    return os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK)
+    return can_write_in(next(path for path in (folder, *folder.parents) if path.exists()))
 
 
 def _find(name: str) -> list[Path]:

@@ -1,46 +1,61 @@
 """What a model learns about its data's form, so that it reads new examples as it read the old."""
 
+import dataclasses
 import math
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from ..errors import InputError
-from . import limits
-from .dataset import Dataset, check_finite, numbers
-from .layout import Layout
-
-BLOCK = 1 << 20  # Values converted at a time, so that no float copy of the whole set is made.
-SAMPLE = 1 << 22  # Values looked at to judge a background or a range.
-STRAYS = 0.02  # More than this share of values far outside the learned range means another scale.
+from . import limits, recordings, scaling
+from .dataset import Dataset, Reading, check_values, column_names, numbers
+from .handwriting import Hand
+from .layout import KINDS, Layout, Shape
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The shape, scaling and classes of a model's training data.
+    """The form, scale and classes of a model's training data.
 
-    shape: (H, W, C). A table of F features has shape (1, F, 1).
-    low, high: the values that become 0 and 255; one for all pixels, or one for each feature of a table.
+    shape: (H, W, C). A row of F features or spike times is (1, F, 1), and a series (1, time, channels).
+    classes: the labels, sorted.
+    kind: "image", "table", "series" or "spikes".
+    low, high: the values that become 0 and 255; one for each feature of a table, or else one for all.
+        For spikes they are 0 and the longest span of an example.
     ground: "dark" or "light" if grey images share such a background, else "". Light ones are inverted.
     channels_first: how flat rows of a colour image are ordered.
-    columns: a table's feature names, if it had any. The same names in another order are put back in this.
+    columns: a table's feature names, if it had any. New tables are matched to them.
+    contrast: the least span of an example's values in training, as a share of the range.
+    hand: the measures of handwriting, if that is what the images are. Scans are prepared to match.
+    reading: how the columns of the training file were read, if it was a table.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> schema = vl.datasets.Schema.learn(train)
+    >>> schema.high, schema.pixels(test).shape, int(schema.pixels(test).max())
+    ((16.0,), (359, 8, 8, 1), 255)
     """
 
-    shape: tuple[int, int, int]
+    shape: Shape
     classes: tuple[Any, ...]
-    table: bool = False
+    kind: str = "image"
     low: tuple[float, ...] = (0.0,)
     high: tuple[float, ...] = (255.0,)
     ground: str = ""
     channels_first: bool = False
-    columns: tuple[str, ...] = ()
+    # The rest is for reading new data, and has no part in whether two models learned from the same.
+    columns: tuple[str, ...] = field(default=(), compare=False)
+    contrast: float = field(default=0.04, compare=False)
+    hand: Hand | None = field(default=None, compare=False)
+    reading: Reading | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if len(self.shape) != 3 or not all(isinstance(size, int) and size > 0 for size in self.shape):
             raise InputError(f"shape is {self.shape}, but must be three positive whole numbers.")
-        Layout.of_sizes((math.prod(self.shape),) if self.table else self.shape[:2])
-        limits.check("The number of channels", self.shape[2], limits.CHANNELS)
+        if self.kind not in KINDS:
+            raise InputError(f"kind is {self.kind!r}, but must be one of {', '.join(KINDS)}.")
+        self.layout.checked()
         limits.check("The number of classes", len(self.classes), limits.CLASSES)
         named = all(isinstance(label, int | str) for label in self.classes)
         if not named or len(set(self.classes)) != len(self.classes):
@@ -56,39 +71,89 @@ class Schema:
         """With ``literal``, bytes on both sides of 128 are neither stretched nor inverted, as in the slides."""
         if not isinstance(train, Dataset):
             raise InputError(f"The data is a {type(train).__name__}, but must be a Dataset(images, labels).")
-        classes = classes_of(train)
-        layout = train.layout
-        images = layout.view(train.images)
-        rows = images[:, 0, :, 0]
-        low, high = _ranges(rows, _sample(rows), 0.05) if layout.table else _pixel_range(images, literal)
+        classes, (shape, kind, channels_first) = classes_of(train), train.layout
+        examples = train.layout.view(train.images)
+        if kind == "spikes":
+            examples = _local_times(examples)
+        if kind == "table":
+            low, high = scaling.feature_ranges(examples[:, 0, :, 0])
+        elif kind == "image":
+            low, high = scaling.pixel_range(examples, literal)
+        else:
+            low, high = scaling.whole_range(examples)
         high = np.where(high > low, high, low + np.maximum(1, np.abs(low)))
-        # Picture files are turned even so, since one folder may hold both ways round.
-        turned = not layout.table and layout.shape[2] == 1 and (not literal or train.files is not None)
+        spans = scaling.spans(scaling.sample(examples)) / (high[0] - low[0])
+        contrast = float(spans.min(where=spans > 0, initial=1)) if (spans > 0).any() else 0.0
+        is_grey = kind == "image" and shape[2] == 1
+        # Picture files are turned even if literal, since one folder may hold both ways round.
+        turned = is_grey and (not literal or train.files is not None)
         ground = _ground(train, (low[0] + high[0]) / 2) if turned else ""
-        ranges = tuple(low.tolist()), tuple(high.tolist())
-        columns = train.columns if layout.table and len(set(train.columns)) == layout.shape[1] else ()
-        return cls(layout.shape, classes, layout.table, *ranges, ground, layout.channels_first, columns)
+        columns = train.columns if kind == "table" and len(set(train.columns)) == shape[1] else ()
+        ends = tuple(low.tolist()), tuple(high.tolist())
+        schema = cls(
+            shape, classes, kind, *ends, ground, channels_first, columns, contrast, None, train.reading
+        )
+        if not ground:
+            return schema
+        few = train[:: len(train) // 500 + 1]
+        return dataclasses.replace(schema, hand=Hand.learn(schema._image_bytes(few)[..., 0]))
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.shape, self.table, self.channels_first)
+        return Layout(self.shape, self.kind, self.channels_first)
+
+    @property
+    def table(self) -> bool:
+        return self.kind == "table"
+
+    @property
+    def scale(self) -> str:
+        """A sentence on how values are scaled."""
+        if self.table:
+            return "Scale: each feature's range in training, less far outliers."
+        if self.kind == "spikes":
+            return f"Scale: an example's spikes span up to {self.high[0]:.4g}."
+        inverted = ", inverted since the background is light" if self.ground == "light" else ""
+        return f"Scale: {self.low[0]:.6g} to {self.high[0]:.6g}{inverted}."
+
+    def values(self, data: Any) -> np.ndarray:
+        """A data set's, an array's or one example's values as (N, H, W, C).
+
+        Images and tables give bytes. Series give float32, at their own length and padded with NaN. Spikes give
+        times from each example's first, with infinity for silence.
+        """
+        if self.kind in ("image", "table"):
+            return self.pixels(data)
+        examples = self._recordings(data)
+        low, high = self.low[0], self.high[0]
+        spans = scaling.spans(examples)
+        usual = np.median(spans[spans > 0]) / (high - low) if (spans > 0).any() else self.contrast
+        if (
+            not self.contrast / 10 <= usual <= 10
+            or scaling.strays(examples, 2 * low - high, 2 * high - low).mean() > 0.9
+        ):
+            raise scaling.other_scale(f"The values of the {self.kind}", examples, low, high)
+        if self.kind == "spikes":
+            return np.where(np.isnan(examples), np.inf, examples)
+        return np.ascontiguousarray(examples, np.float32)
 
     def pixels(self, data: Any) -> np.ndarray:
         """A data set's, an array's or one example's values as contiguous bytes (N, H, W, C)."""
-        pictures = isinstance(data, Dataset) and data.files is not None and not self.table
-        if pictures and data.layout.shape != self.shape:
-            from .pictures import refit
-
-            data = refit(data, self.shape)
-        pixels = self._to_bytes(self._view(data), pictures)
-        if not self.ground or (self.ground == "dark" and not pictures):
-            return np.require(pixels, requirements=("C", "W"))
-        flip = np.full(len(pixels), self.ground == "light")
-        if pictures:
-            # A scan may come either way round, whatever the model saw. Ink reaches the corners last.
-            corners = pixels[:, [0, 0, -1, -1], [0, -1, 0, -1], 0] > 127
-            flip = _light_border(pixels, 127.5) + corners.mean(axis=1) > 1
-        return np.bitwise_xor(pixels, flip.astype(np.uint8).reshape(-1, 1, 1, 1) * np.uint8(255), order="C")
+        low, high = np.array(self.low, float), np.array(self.high, float)
+        if self.table:
+            rows = self._view(data)
+            scaling.check_table(rows[:, 0, :, 0], low, high, self.columns)
+            return scaling.to_bytes(rows, low[:, None], high[:, None])
+        if self.kind == "image":
+            return self._image_bytes(data)
+        values = self.values(data)
+        if self.kind == "spikes":  # The earlier, the brighter; silence is black.
+            return scaling.to_bytes(-np.minimum(values, 2 * high), -1.1 * high, 0)
+        limits.check("For this model, the length of a series", values.shape[2], self.shape[1], "samples")
+        values = np.pad(
+            values, ((0, 0), (0, 0), (0, self.shape[1] - values.shape[2]), (0, 0)), constant_values=np.nan
+        )
+        return scaling.to_bytes(np.nan_to_num(values, nan=low[0]), low, high)
 
     def targets(self, data: Dataset) -> np.ndarray:
         """Each label's index in ``classes``, as int32; -1 for a class that training never saw."""
@@ -101,9 +166,52 @@ class Schema:
         """The classes at ``indices``. An abstention, -1, gives None, and so an array of objects."""
         return np.array((*self.classes, None) if (indices < 0).any() else self.classes)[indices]
 
+    def places(self, names: Any) -> list[int]:
+        """Where each of the model's columns stands among ``names``, whatever their order and case."""
+        exact = {name: place for place, name in enumerate(names)}
+        folded = {name.strip().casefold(): place for place, name in enumerate(names)}
+        places = [exact.get(name, folded.get(name.strip().casefold(), -1)) for name in self.columns]
+        if -1 in places:
+            missing = self.columns[places.index(-1)]
+            raise InputError(f"The data has no column {missing!r}, but the model was trained with one.")
+        return places
+
+    def _image_bytes(self, data: Any) -> np.ndarray:
+        pictures = isinstance(data, Dataset) and data.files is not None
+        if pictures and (self.hand or data.layout.shape != self.shape):
+            from .pictures import refit
+
+            data = refit(data, self)
+            if self.hand:
+                return data.images.reshape(-1, *self.shape)
+        pixels = scaling.image_bytes(self._view(data), self.low[0], self.high[0], self.contrast, pictures)
+        if self.ground and pictures:  # A scan may come either way round, whatever the model saw.
+            return scaling.on_dark(pixels)
+        pixels = (
+            np.invert(pixels, order="C")
+            if self.ground == "light"
+            else np.require(pixels, requirements=("C", "W"))
+        )
+        if (
+            self.hand
+            and np.mean(scaling.light_border(scaling.sample(pixels), 127.5) > 0.95) > 0.5
+            and pixels.min() < 128
+        ):
+            raise InputError(
+                f"The images' background is not {self.ground}, as it was in training. Invert them."
+            )
+        return pixels
+
     def _view(self, data: Any) -> np.ndarray:
-        given = data.images if isinstance(data, Dataset) else numbers(data)
-        given = self._by_name(given, [str(name) for name in getattr(data, "columns", ())])
+        """Images or a table as (N, H, W, C), in any form that has the model's sizes."""
+        is_set = isinstance(data, Dataset)
+        if self.columns and (names := data.columns if is_set else column_names(getattr(data, "columns", ()))):
+            given = np.asarray(data.images if is_set else data)
+            given = numbers(given[:, self.places(names)])
+        else:
+            given = data.images if is_set else numbers(data)
+        if is_set and data.layout.shape == self.shape and given.ndim > 2:
+            return data.layout.view(given)
         height, width, channels = self.shape
         forms = {
             (channels, height, width): Layout(self.shape, channels_first=True),
@@ -112,76 +220,44 @@ class Schema:
         }
         if channels == 1:
             forms[height, width] = self.layout
-        if isinstance(data, Dataset):
-            if data.layout.shape == self.shape and given.ndim > 2:
-                return data.layout.view(given)
-        else:
-            given = given[None] if given.shape[1:] not in forms and given.shape in forms else given
-            check_finite(given)
-        if given.shape[1:] in forms:
-            return forms[given.shape[1:]].view(given)
-        if self.table and math.prod(given.shape[1:]) == width:
-            return self.layout.view(given)
-        found = f"{data.name} has examples of {data.layout}" if isinstance(data, Dataset) else None
-        raise InputError(
-            f"{found or f'The data has shape {given.shape}'}, but the model takes {self.layout}."
-        )
+        if not is_set and given.shape[1:] not in forms and given.shape in forms:
+            given = given[None]
+        fits = given.shape[1:] in forms or (self.table and math.prod(given.shape[1:]) == width)
+        if not fits:
+            raise self._other_form(data if is_set else given)
+        view = forms.get(given.shape[1:], self.layout).view(given)
+        check_values(view, self.kind)
+        return view
 
-    def _by_name(self, rows: np.ndarray, names: list[str]) -> np.ndarray:
-        """A table's columns in the model's order. Names that are all new, or mere numbers, go by place."""
-        if self.columns and sorted(names) == sorted(self.columns):
-            places = {name: place for place, name in enumerate(names)}
-            return rows[:, [places[name] for name in self.columns]]
-        known = set(names)
-        missing = [name for name in self.columns if name not in known and not name.isdecimal()]
-        if missing and not known.isdisjoint(self.columns):
-            raise InputError(f"The data has no column {missing[0]!r}, but the model was trained with one.")
-        return rows
-
-    def _to_bytes(self, images: np.ndarray, pictures: bool) -> np.ndarray:
-        if images.dtype == np.uint8 and (set(self.low), set(self.high)) == ({0}, {255}):
-            return images
-        pixels, strays = np.empty(images.shape, np.uint8), 0
-        step = BLOCK // math.prod(images.shape[1:]) + 1
-        for start in range(0, len(images), step):
-            block = images[start : start + step]
-            low, high, far = self._range(block, pictures)
-            if (strays := strays + far) > STRAYS * images.size:
-                raise InputError(
-                    f"The images' values run from {images.min():g} to {images.max():g}, but the model learned "
-                    f"from {self.low[0]:g} to {self.high[0]:g}. Scale them alike."
+    def _recordings(self, data: Any) -> np.ndarray:
+        """Series or spikes as (N, H, W, C), with NaN where there is nothing."""
+        if not isinstance(data, Dataset):
+            axes = 1 + (self.shape[2] > 1) if self.kind == "series" else 1  # Of one example.
+            data = Dataset([data] if getattr(data, "ndim", 0) == axes else data, layout=self.kind)
+        elif data.layout.kind != self.kind:
+            data = Dataset(data.images, name=data.name, layout=self.kind)
+        examples = data.layout.view(data.images)
+        if self.kind == "series":
+            if examples.shape[3] != self.shape[2]:
+                raise self._other_form(data)
+            return examples
+        if data.events:
+            fitted = recordings.on_sensor(examples, self.shape)
+            if lost := np.isfinite(examples).sum() - np.isfinite(fitted).sum():
+                warnings.warn(
+                    f"{lost:,} spikes lie outside the model's {self.layout}, and are dropped.", stacklevel=2
                 )
-            block = np.clip(block, low, high)
-            block -= low
-            block *= 255 / (high - low)
-            # The nudge rounds a half the same way whether the values came as integers or as float32 fractions.
-            block += 0.501
-            pixels[start : start + step] = block
-        return pixels
+            examples = fitted
+        if examples.shape[1:] != self.shape:
+            raise self._other_form(data)
+        return _local_times(examples)
 
-    def _range(self, images: np.ndarray, pictures: bool) -> tuple[np.ndarray, np.ndarray, int]:
-        """The learned range, or for an image that is plainly bytes or fractions its own; and the stray values.
-
-        Each image is judged alone, so that its answer does not depend on what it is given with.
-        """
-        low, high = np.array(self.low, float)[:, None], np.array(self.high, float)[:, None]
-        if self.table:
-            return low, high, 0
-        each: dict[str, Any] = {"axis": (1, 2, 3), "keepdims": True}
-        least, most = images.min(**each), images.max(**each)
-        levels = (low == 0) & (high >= 16) & (high % 1 == 0)  # Training's values were grey levels.
-        faint = levels & (least >= 0) & (most <= 1)
-        if not (pictures or faint.any() or (least < low).any() or (most > high).any()):
-            return low, high, 0
-        far = ((images > 2 * high - low) | (images < 2 * low - high)).sum(**each)
-        whole = (images == np.rint(images)).all(**each)
-        # A few far values may be dead pixels, unless training's were fractions.
-        foreign = (far > (high > 1) * STRAYS * images[0].size) | (pictures & (high > 255))
-        as_bytes = foreign & whole & (least >= 0) & (most <= 255)
-        # Beside bytes, an image of only 0.0 and 1.0 is black and white, not nearly black.
-        fractions = faint & (~whole | ((high == 255) & (images.dtype.kind in "bf")))
-        high = np.select([as_bytes, fractions], [255, 1], high)
-        return np.where(as_bytes, 0, low), high, int(far[~as_bytes].sum())
+    def _other_form(self, data: Dataset | np.ndarray) -> InputError:
+        if isinstance(data, Dataset):
+            return InputError(
+                f"{data.name} has examples of {data.layout}, but the model takes {self.layout}."
+            )
+        return InputError(f"The data has shape {data.shape}, but the model takes {self.layout}.")
 
 
 def classes_of(train: Dataset) -> tuple[Any, ...]:
@@ -194,51 +270,21 @@ def classes_of(train: Dataset) -> tuple[Any, ...]:
     return tuple(classes.tolist())
 
 
-def _sample(images: np.ndarray) -> np.ndarray:
-    return images[:: images.size // SAMPLE + 1]
-
-
-def _ranges(columns: np.ndarray, sample: np.ndarray, tail: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's range, less far outliers, which would squeeze the rest into few levels."""
-    lower, upper = np.quantile(sample.astype(float), [tail, 1 - tail], axis=0)
-    reach = np.where(upper > lower, upper - lower, np.inf)
-    return np.maximum(columns.min(0), lower - reach), np.minimum(columns.max(0), upper + reach)
-
-
-def _pixel_range(images: np.ndarray, literal: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Bytes and fractions that fill most of their range keep it; anything else is stretched."""
-    extremes = np.array([[images.min()], [images.max()]], float)
-    for full in (1.0, 255.0):
-        least, most = extremes[:, 0] / full
-        if least < 0 or most > 1:
-            continue
-        if (least <= 0.25 and most >= 0.75) or (literal and least < 0.5 < most and _bytes(images, full)):
-            return np.array([0.0]), np.array([full])
-    return _ranges(extremes, _sample(images).reshape(-1, 1), 0.001)
-
-
-def _bytes(images: np.ndarray, full: float) -> bool:
-    """Whether the values are the 256 steps from 0 to ``full``."""
-    steps = _sample(images) * np.float32(255 / full)
-    return bool(np.abs(steps - np.rint(steps)).max() < 0.001)
+def _local_times(times: np.ndarray) -> np.ndarray:
+    """Spike times from each example's first, with NaN for silence. Whole numbers are subtracted exactly."""
+    if times.dtype.kind in "fb":
+        times = np.where(np.isfinite(times), times.astype(float), np.nan)
+    return (times - np.fmin.reduce(times, **scaling.EACH)).astype(float, copy=False)
 
 
 def _ground(train: Dataset, middle: float) -> str:
     """The background that grey images share, or "" if they have none or it may tell their class."""
-    sample = train[:: train.images.size // SAMPLE + 1]
-    border = _light_border(sample.layout.view(sample.images), middle)
+    sample = train[:: train.images.size // scaling.SAMPLE + 1]
+    border = scaling.light_border(sample.layout.view(sample.images), middle)
     light = border > 0.5
     shared = not 0.05 < light.mean() < 0.95
     if not shared and train.files is not None and np.mean(np.abs(border - 0.5) > 0.35) > 0.9:
         # Plain pictures that come both ways round, within a class too, can all be turned one way.
-        shared = (
-            np.ptp([light[sample.labels == label].mean() for label in np.unique(sample.required_labels())])
-            < 0.8
-        )
+        by_class = [light[sample.labels == label].mean() for label in np.unique(sample.required_labels())]
+        shared = np.ptp(by_class) < 0.8
     return ("light" if light.mean() > 0.5 else "dark") if shared else ""
-
-
-def _light_border(images: np.ndarray, middle: float) -> np.ndarray:
-    """The share of each image's border that is light."""
-    edges = images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]
-    return (np.concatenate(edges, axis=1) > middle).mean(axis=(1, 2))

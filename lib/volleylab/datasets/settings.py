@@ -1,4 +1,4 @@
-"""The options that settle how a user's files are read."""
+"""What a user may say about how her files are to be read."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +8,10 @@ from ..params import Param, Settings, param
 
 
 class _Text(Param):
+    @property
+    def allowed(self) -> str:
+        return "text"
+
     def check(self, name: str, value: Any) -> str:
         if not isinstance(value, str | int):
             raise InputError(f"{name} is {value}, but must be text: {self.meaning}.")
@@ -19,15 +23,25 @@ def _text(default: str, meaning: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Reading(Settings):
-    """Each is a keyword of ``load`` and an option of the command line. "auto" goes by the file."""
+class Options(Settings):
+    """Each is a keyword of ``load`` and an option of the command line. "auto" takes a file's only reading.
 
-    layout: str = _text("auto", "table, or an image's sizes such as 28x28, 32x32x3 or 3x32x32")
-    label: str = _text("auto", "a CSV's label column: first, last, none, its name, or its number from 1")
-    ignore: str = _text("", "a CSV's columns to leave out: names or numbers, with commas between")
-    header: str = param("auto", "whether a CSV has a row of column names", choices=("auto", "yes", "no"))
-    decimal: str = param("auto", "a CSV's decimal mark", choices=("auto", "point", "comma"))
-    encoding: str = _text("auto", "a CSV's encoding, such as cp1252, if it is not Unicode")
+    >>> vl.datasets.Options(label="last").label
+    'last'
+    """
+
+    layout: str = _text(
+        "auto", "table, series, spikes, or an image's sizes such as 28x28, 32x32x3 or 3x32x32"
+    )
+    label: str = _text(
+        "auto", "the label's column (first, last, none, a name, a number from 1) or folder (first, last)"
+    )
+    ignore: str = _text("", "columns to leave out: names or numbers, with commas between")
+    keep: str = _text("", "columns that are features, though they look like an identifier or the label")
+    header: str = param("auto", "whether a table has a row of column names", choices=("auto", "yes", "no"))
+    decimal: str = param("auto", "a table's decimal mark", choices=("auto", "point", "comma"))
+    encoding: str = _text("auto", "a text file's encoding, if it is neither Unicode nor cp1252")
+    sheet: str = _text("auto", "the name of a workbook's sheet")
 
 
 def hint(option: str, *values: str) -> str:

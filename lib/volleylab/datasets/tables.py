@@ -1,264 +1,329 @@
-"""CSV and TSV files. pandas reads the cells; this tells the labels and row numbers from the data."""
+"""Which of a table's columns are the label and the features. A table that allows two readings is refused."""
 
-import io
-import json
+import itertools
 import math
 import re
-from typing import IO, Any
 
 import numpy as np
-import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, Unsettled
 from . import limits
-from .arrays import head, unpacked
-from .dataset import Dataset, text_labels
-from .dialect import LABEL_NAMES, Dialect, parse_number, sniff
-from .layout import square_image
-from .settings import Reading, hint
+from .cells import Cells, Column
+from .dataset import Dataset, Reading, column_names, listed, text_labels
+from .dialect import LABEL_NAMES, MISSING, is_word, parse_number
+from .layout import square, stem
+from .schema import Schema
+from .settings import Options
+from .sources import words
 
-SNIFF_LINES, SNIFF_CHARACTERS = 60, 4_000_000
-CHUNK_CELLS = 8_000_000  # pandas pays for each column of each chunk.
-INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|index|level_0|(image|row|sample)?[ _]?id", re.IGNORECASE)
+Columns = list[Column]
+ROW_NUMBER = re.compile(
+    r"unnamed: \d+(\.\d+)?|index|level_0|(image|row|sample|patient|subject)id", re.IGNORECASE
+)
+ENOUGH_ROWS = 10  # In fewer, a column may count up by chance.
 
 
-def read_table(file: IO[bytes], name: str, options: Reading, features: int | None = None) -> Dataset:
-    """The examples in a CSV. Knowing the number of ``features`` settles whether it has labels."""
-    stream = unpacked(file)
-    encoding = json.detect_encoding(head(stream)) if options.encoding == "auto" else options.encoding
-    text = io.TextIOWrapper(stream, encoding)
-    try:
-        lines = text.read(SNIFF_CHARACTERS).split("\n")
-        dialect = sniff([f"{line}\n" for line in lines[:SNIFF_LINES]], options)
-        limits.check_unpacked(
-            stream.seek(limits.UNPACKED_BYTES + 1) if stream is not file else file.seek(0, 2)
+def read_table(cells: Cells, name: str, options: Options, schema: Schema | None) -> Dataset:
+    """The examples in a table: for a model's ``schema`` as its training file was read, or else on their own."""
+    ignored, kept = cells.find_all("ignore", options.ignore), cells.find_all("keep", options.keep)
+    columns = _without(cells.columns, ignored)
+    if not columns:
+        raise InputError("It has no columns of data.")
+    label = _asked_label(cells, columns, options.label, kept)
+    if schema:
+        label, features = _as_learned(cells, columns, label, schema)
+    else:
+        label, features = _on_its_own(columns, label, kept, options)
+    values = _values(cells, features, options, gaps=options.layout in ("series", "spikes"))
+    labels = _labels(cells, label, check=options.label == "auto" and not schema) if label else None
+    data = Dataset(
+        values, labels, name, options.layout, columns=column_names(column.name for column in features)
+    )
+    left_out = _without(cells.columns, features + label)
+    names = tuple(column.name for column in cells.columns)
+    data.reading = Reading(names, _places(label), _places(left_out), cells.decimal)
+    data.notes = (f"Label: {_call(label)}." if label else "No column is a label.", *cells.notes)
+    return data.leaving_out(left_out, "not features")
+
+
+def _on_its_own(
+    columns: Columns, label: Columns | None, kept: Columns, options: Options
+) -> tuple[Columns, Columns]:
+    """The label and the features of a table that a model is to learn from."""
+    columns = [
+        column for column in columns if column in kept + (label or []) or not _names_rows(column, columns)
+    ]
+    if label is None:
+        label = _only_label(columns, kept)
+    features = [column for column in _without(columns, label) if column in kept or not _is_named_id(column)]
+    for column in _without(_distinctive(features), kept):
+        if doubt := _gives_the_label_away(column, label):
+            question = f"The feature in {column} {doubt}. If it is a measurement, name it under keep."
+            raise Unsettled(question, "ignore", (_also(options.ignore, [column]),))
+    return label, features
+
+
+def _as_learned(
+    cells: Cells, columns: Columns, label: Columns | None, schema: Schema
+) -> tuple[Columns, Columns]:
+    """The label and the features of a table that a model is to predict: by name if both have names."""
+    names = [column.name for column in columns]
+    if schema.columns and (any(map(stem, names)) or set(schema.columns) <= set(names)):
+        features = [columns[place] for place in schema.places(names)]
+        spare = [column for column in _without(columns, features) if not _names_rows(column, columns)]
+        return _spare_label(spare, schema) if label is None else label, features
+    count, reading = math.prod(schema.shape), schema.reading
+    if label is None and reading and len(cells.columns) == len(reading.names):
+        same = [cells.columns[place] for place in reading.label]
+        features = _without(columns, same + [cells.columns[place] for place in reading.left_out])
+        is_labelled = len(same) > 1 or _holding_classes(same, schema)
+        if is_labelled and len(features) == count and not _names_rows(features[0], columns):
+            return same, features
+    if len(_without(columns, label or [])) != count:
+        columns = [
+            column for column in columns if column in (label or []) or not _names_rows(column, columns)
+        ]
+    if label is None:
+        ends = columns[:1] + columns[-1:] if len(columns) != count else []
+        label = _spare_label(
+            [column for column in columns if column in ends or _has_label_name(column, schema)], schema
         )
-        text.seek(0)
-        table = _Table(text, dialect, options)
-    except UnicodeError:
+    features = _without(columns, label)
+    if len(features) != count and schema.kind != "series":
         raise InputError(
-            f"It is not {encoding} text. If it is a CSV from Excel on Windows, "
-            f"give {hint('encoding', 'cp1252')}."
-        ) from None
-    columns = table.without_index(features)
-    label = table.label_column(columns, features)
-    columns = [column for column in columns if column != label]
-    labels = None if label is None else table.labels(label)
-    names = tuple(dialect.names[column] for column in columns)
-    return Dataset(table.values(columns), labels, name, options.layout, columns=names if all(names) else ())
+            f"It has {len(features):,} columns{' beside its label' * bool(label)}, but the model takes "
+            f"{schema.layout}. Name any others under label or ignore."
+        )
+    return label, features
 
 
-class _Table:
-    """A file's cells. Columns that may be labels or row numbers are kept as text, the rest as numbers."""
+def _asked_label(cells: Cells, columns: Columns, key: str, kept: Columns) -> Columns | None:
+    """The label that the user named, with any one-hot columns that go with it. None if she named none."""
+    if key in ("auto", "none"):
+        return None if key == "auto" else []
+    if key in ("first", "last"):
+        data = [column for column in columns if not _names_rows(column, columns)] or columns
+        column = data[0 if key == "first" else -1]
+    else:
+        column = cells.find("label", key)
+    return next((group for group in _one_hot(_without(columns, kept)) if column in group), [column])
 
-    def __init__(self, text: IO[str], dialect: Dialect, options: Reading) -> None:
-        self.dialect, self.names, self.label = dialect, dialect.names, options.label
-        width = len(self.names)
-        ignored = {self.find("ignore", name.strip()) for name in options.ignore.split(",") if name.strip()}
-        self.columns = [column for column in range(width) if column not in ignored]
-        special = {*self.columns[:3], *self.columns[-1:], *dialect.text}
-        special |= {
-            c
-            for c, name in enumerate(self.names)
-            if name.lower() in LABEL_NAMES or INDEX_NAME.fullmatch(name)
-        }
-        if self.label not in ("auto", "first", "last", "none"):
-            special.add(self.find("label", self.label))
-        self.plain = [column for column in self.columns if column not in special]
-        self.blocks: list[np.ndarray] = []
-        kept = []
-        for chunk in pd.read_csv(
-            text,
-            sep=dialect.separator,
-            decimal=dialect.decimal,
-            skiprows=dialect.skip,
-            names=range(dialect.widest + 1),
-            index_col=False,
-            dtype=dict.fromkeys(special, object),
-            na_values=[""],
-            keep_default_na=False,  # "NA" and "None" are good names for a class.
-            skipinitialspace=True,
-            skip_blank_lines=False,  # So that the index counts lines.
-            chunksize=CHUNK_CELLS // (dialect.widest + 1) + 1,
-            low_memory=False,
-        ):
-            chunk.index += dialect.skip + 1
-            limits.check_unpacked(chunk.index[-1] * width)
-            chunk = chunk.copy().dropna(how="all")  # The copy joins the columns into a few fast blocks.
-            if (long := chunk.iloc[:, width:].notna().any(axis=1)).any():
-                raise InputError(f"Line {long.idxmax()} has more than the {width} cells of the other lines.")
-            self.blocks.append(self.numbers(chunk[self.plain]))
-            limits.check_unpacked(sum(block.nbytes for block in self.blocks))
-            kept.append(chunk[sorted(special)].copy())
-        self.cells = pd.concat(kept).fillna("")
 
-    def find(self, option: str, name: str) -> int:
-        folded = [known.lower() for known in self.names]
-        if name in self.names or name.lower() in folded:
-            return self.names.index(name) if name in self.names else folded.index(name.lower())
-        if name.isdecimal() and 1 <= int(name) <= len(self.names):
-            return int(name) - 1
-        known = ", ".join(self.names if len(self.names) < 12 else [*self.names[:4], "...", *self.names[-4:]])
-        allowed = f"a number from 1 to {len(self.names)}" + (f" or one of {known}" if any(self.names) else "")
-        raise InputError(f"{option} is {name!r}, but a column must be {allowed}.")
+def _only_label(columns: Columns, kept: Columns) -> Columns:
+    """The label, if its name is a usual one or nothing else could be one."""
+    free = _without(columns, kept)
+    groups = _one_hot(free)
+    singles = _without(_distinctive(columns), kept + list(itertools.chain(*groups)))
+    groups = [
+        group for group in groups if group[0] is columns[0] or group[-1] is columns[-1] or group[0].name
+    ]
+    has_x = any(column.name.lower() == "x" for column in columns)  # Then y is a coordinate.
+    usual = set(LABEL_NAMES) - ({"y"} if has_x else set())
+    named = [[column] for column in free if column.name.lower() in usual]
+    named += [group for group in groups if all(usual & set(words(column.name)[:1]) for column in group)]
+    possible = groups + [[column] for column in singles if _could_label(column, columns)]
+    candidates = named or sorted(possible, key=_places)
+    if len(candidates) > 1:
+        question = f"The label could be any of {listed([_call(group) for group in candidates], 8)}."
+        raise Unsettled(question, "label", tuple(_key(group[0], columns) for group in candidates))
+    return candidates[0] if candidates else []
 
-    def call(self, column: int) -> str:
-        return f"column {column + 1}" + (f" ({self.names[column]})" if self.names[column] else "")
 
-    def parsed(self, cells: pd.Series) -> np.ndarray:
-        """A column of text as floats, with NaN for what is no number."""
-        codes, distinct = pd.factorize(cells.fillna(""))
-        return np.array([parse_number(str(cell), self.dialect.decimal) for cell in distinct])[codes]
+def _label_names(schema: Schema) -> list[str]:
+    """The names of the training file's label columns, if they had any."""
+    names = [schema.reading.names[place] for place in schema.reading.label] if schema.reading else []
+    return [name.lower() for name in names if stem(name)]
 
-    def numbers(self, frame: pd.DataFrame) -> np.ndarray:
-        """Cells as finite numbers; as bytes if they fit, which keeps a file of images small."""
-        worded = {
-            column: self.parsed(frame[column])
-            for column, kind in frame.dtypes.items()
-            if kind.kind not in "iuf"
-        }
-        parsed = frame.copy(deep=False)
-        for column, values in worded.items():
-            parsed[column] = values
-        values = parsed.to_numpy(float)
-        if not np.isfinite(values).all():
-            row, place = np.argwhere(~np.isfinite(values))[0]
-            cell, column = frame.iat[row, place], frame.columns[place]
-            found = "empty" if pd.isna(cell) or cell == "" else repr(str(cell)[:40])
-            advice = f" To leave the column out, give {hint('ignore', str(column + 1))}."
-            if re.fullmatch(r"\s*-?[\d.,]+\s*", str(cell)):
-                advice = f" If it is one, give {hint('decimal', 'point', 'comma')}."
-            raise InputError(
-                f"Line {frame.index[row]}, {self.call(column)} is {found}, "
-                f"but must be a finite number.{advice}"
-            )
-        small = values.clip(0, 255).astype(np.uint8)
-        return small if (small == values).all() else values
 
-    def values(self, columns: list[int]) -> np.ndarray:
-        if not columns:
-            raise InputError("It has no columns of data.")
-        special = [column for column in columns if column in self.cells]
-        edges = self.numbers(self.cells[special])
-        kind = np.result_type(edges, *{block.dtype for block in self.blocks})
-        limits.check_unpacked(len(edges) * len(columns) * kind.itemsize)
-        values = np.empty((len(edges), len(columns)), kind)
-        places = np.isin(columns, special)
-        values[:, places] = edges
-        end = len(values)
-        while self.blocks:  # Each is freed once it is copied.
-            block = self.blocks.pop()
-            values[end - len(block) : end, ~places] = block
-            end -= len(block)
-        return values
+def _has_label_name(column: Column, schema: Schema) -> bool:
+    return column.name.lower() in (_label_names(schema) or LABEL_NAMES)
 
-    def labels(self, column: int) -> np.ndarray:
-        cells = self.cells[column].str.strip().str.replace(r"^'(.*)'$", r"\1", regex=True)
-        numeric = column not in self.dialect.text
-        bad = cells.isin(["", "?", "NaN", "nan", "NA"] if numeric else ["", "?"])
-        if numeric and not np.isnan(values := self.parsed(cells)).any():
-            bad |= values % 1 != 0
-            cells = cells.str.replace(r"[.,]0*$", "", regex=True)
-            if cells.str.contains("[eE]").any():  # As numpy.savetxt writes them.
-                cells[:] = [f"{value:.0f}" for value in values]
+
+def _spare_label(spare: Columns, schema: Schema) -> Columns:
+    """The label among columns that the model does not need: by its name or, where names do not say, its classes."""
+    named = [column for column in spare if _has_label_name(column, schema)]
+    if len(named) == 1 or named in _one_hot(named):
+        return named
+    unnamed = [column for column in spare if not (stem(column.name) and _label_names(schema))]
+    return _holding_classes(named or unnamed, schema)
+
+
+def _holding_classes(columns: Columns, schema: Schema) -> Columns:
+    """The one of ``columns`` in which most cells are the model's classes, if there is one."""
+    classes = set(map(str, schema.classes))
+    holding = []
+    for column in dict.fromkeys(columns):
+        codes, names = _class_names(column)
+        if np.array([name in classes for name in names])[codes].mean() >= 0.5:
+            holding.append(column)
+    # A corner pixel is always 0, which may be a class.
+    holding = [column for column in holding if column.numbers.any()] or holding[:1]
+    if len(holding) > 1:
+        question = f"The label could be any of {listed(holding)}."
+        raise Unsettled(question, "label", tuple(column.key for column in holding))
+    return holding
+
+
+def _distinctive(columns: Columns) -> Columns:
+    """The columns that are not just one of a block, as pixels are: the ends, text, and those with own names."""
+    stems = [stem(column.name) for column in columns]
+    before, after = [None, *stems[:-1]], [*stems[1:], None]
+    return [
+        column
+        for column, own, *neighbours in zip(columns, stems, before, after, strict=False)
+        if column.is_text or None in neighbours or (own and own not in neighbours)
+    ]
+
+
+def _could_label(column: Column, columns: Columns) -> bool:
+    """Whether its values could be classes: whole numbers or words, each with some examples."""
+    classes, rows = len(column.distinct[1]), len(column.cells)
+    if column.is_text:
+        return classes <= max(rows / 2, ENOUGH_ROWS)
+    if column not in (columns[0], columns[-1]):
+        return column.is_whole and 1 < classes <= rows / 4
+    if not column.is_whole or not 1 < classes <= min(rows - 1, max(rows / 2, 3)):
+        return False
+    # Beside a square image, an end that follows its neighbour is the image's corner.
+    neighbour = columns[1 if column is columns[0] else -2] if square(len(columns) - 1) else None
+    with np.errstate(all="ignore"):
+        return not (neighbour and np.corrcoef(column.numbers, neighbour.numbers)[0, 1] > 0.4)
+
+
+def _one_hot(columns: Columns) -> list[Columns]:
+    """The runs of columns in which each row has a single 1, and otherwise 0."""
+    binary = [
+        column for column in columns if column.numbers.max() == 1 and np.isin(column.numbers, (0, 1)).all()
+    ]
+    totals = [0, *itertools.accumulate(int(column.numbers.sum()) for column in binary)]
+    stops = {total: stop for stop, total in enumerate(totals)}
+    groups, free = [], 0
+    for start, column in enumerate(binary):
+        run = binary[start : stops.get(totals[start] + len(column.cells), 0)]
+        if start >= free and len(run) > 1 and (np.sum([one.numbers for one in run], axis=0) == 1).all():
+            groups.append(run)
+            free = start + len(run)
+    return groups
+
+
+def _names_rows(column: Column, columns: Columns) -> bool:
+    """Whether a column only names or numbers the rows, so that it is neither a label nor a feature."""
+    is_first = column is columns[0]
+    if ROW_NUMBER.fullmatch(column.name) or (is_first and not column.name and columns[-1].name):
+        return True
+    if _is_named_id(column):
+        return column.is_unique
+    if column.name.lower() in LABEL_NAMES or len(column.cells) < ENOUGH_ROWS:
+        return False
+    return column.is_unique if column.is_text else is_first and not column.name and column.counts_rows
+
+
+def _is_named_id(column: Column) -> bool:
+    return "id" in words(column.name) and (column.is_text or column.is_whole)
+
+
+def _gives_the_label_away(column: Column, label: Columns) -> str:
+    """Why a feature might tell the label without being a measurement, or ""."""
+    if not label or not column.is_whole or len(column.cells) < ENOUGH_ROWS:
+        return ""
+    if column.counts_rows or (column.numbers[1:] > column.numbers[:-1]).all():
+        return "counts the rows, so it may be an identifier"
+    if column.name and np.array_equal(column.distinct[0], label[0].distinct[0]):
+        return "repeats the label"
+    return ""
+
+
+def _values(cells: Cells, features: Columns, options: Options, gaps: bool) -> np.ndarray:
+    """The features as (rows, features). With ``gaps``, an empty or missing cell is NaN."""
+    if not features:
+        raise InputError("It has no columns of data.")
+    if text := [column for column in features if column.is_text]:
+        question = f"Features must be numbers, but there is text in {listed(text)}."
+        raise Unsettled(question, "ignore", (_also(options.ignore, text),))
+    for column in features:
+        bad = ~np.isfinite(column.numbers)
         if bad.any():
-            line = bad.idxmax()
-            raise InputError(
-                f"Line {line}, {self.call(column)}: the label is {self.cells[column][line][:40]!r}, "
-                f"but must be text or a whole number. "
-                f"To use another column, give {hint('label', 'NAME')}."
+            codes, texts = column.distinct
+            if gaps:
+                bad &= np.array([text.lower() not in MISSING for text in texts])[codes]
+            if bad.any():
+                raise _bad_cell(cells.lines[bad.argmax()], column, texts[codes[bad.argmax()]], options)
+    kind = np.result_type(np.uint8, *{column.numbers.dtype for column in features})
+    limits.check_unpacked(len(cells.lines) * len(features) * kind.itemsize)
+    return np.stack([column.numbers for column in features], dtype=kind).T.copy()
+
+
+def _bad_cell(line: int, column: Column, cell: str, options: Options) -> InputError:
+    fault = f"Line {line}, {column} is {repr(cell[:40]) if cell else 'empty'}, but must be a finite number."
+    if re.fullmatch(r"-?[\d.,]+", cell):
+        return Unsettled(f"{fault} It may have another decimal mark.", "decimal", ("point", "comma"))
+    advice = "Mend it, say that the layout is series or spikes, which may have gaps, or leave the column out."
+    return Unsettled(f"{fault} {advice}", "ignore", (_also(options.ignore, [column]),))
+
+
+def _class_names(column: Column) -> tuple[np.ndarray, list[str]]:
+    """Each row's index among the labels, and those as written, except that 1.0 and 1.000e+00 are 1."""
+    codes, texts = column.distinct
+    names = [re.sub(r"^'(.*)'$", r"\1", text) for text in texts]
+    mark = "." if column.cells.dtype.kind == "f" else column.decimal
+    values = [parse_number(name, mark) for name in names]
+    if all(value % 1 == 0 for value in values) and not all(name.lstrip("-").isdigit() for name in names):
+        names = [f"{value:.0f}" for value in values]
+    return codes, names
+
+
+def _labels(cells: Cells, label: Columns, check: bool) -> np.ndarray:
+    if len(label) > 1:
+        hot = np.argmax([column.numbers for column in label], axis=0)
+        names = list(column_names(column.name for column in label)) or list(map(str, range(len(label))))
+        return text_labels(np.array(names, object))[hot]
+    [column] = label
+    codes, names = _class_names(column)
+    _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+    spellings: dict[str, int] = {}
+    for index in np.argsort(-counts, kind="stable"):
+        name, written = names[index], column.distinct[1][index]
+        place = f"Line {cells.lines[firsts[index]]}, {column}: the label"
+        is_gap = name in ("", "?") or (not column.is_text and name.lower() in MISSING)
+        if is_gap or (not column.is_text and parse_number(name, column.decimal) % 1 > 0):
+            raise Unsettled(
+                f"{place} is {written[:40]!r}, but must be text or a whole number. Another column may be the label.",
+                "label",
             )
-        if self.label == "auto":
-            self.refuse_slips(column, cells)
-        return text_labels(cells.to_numpy(object))
-
-    def refuse_slips(self, column: int, labels: pd.Series) -> None:
-        """A label met only once is no class if it is a word among numbers, or a common one misspelt."""
-        counts = labels.str.normalize("NFC").value_counts()
-        folded = counts.index.str.normalize("NFKC").str.casefold().str.rstrip(".")
-        slips = folded.isin(folded[counts > 2]) & (folded.str.len() > 1)
-        if column not in self.dialect.text:
-            slips |= ~counts.index.str.fullmatch(r"[-+.,0-9]+")
-        if counts.max() > 2 and len(slips := counts.index[slips & (counts == 1)]):
-            line = (labels.str.normalize("NFC") == slips[0]).idxmax()
+        common = spellings.setdefault(name.casefold().rstrip(".") if len(name) > 1 else name, index)
+        if common != index and names[common] == name and not column.is_text:
             raise InputError(
-                f"Line {line}, {self.call(column)}: the label {slips[0][:40]!r} occurs only here, and looks like "
-                f"a slip. Mend it or, to keep it as a class, give {hint('label', str(column + 1))}."
+                f"{place} {written!r} has the value of {column.distinct[1][common]!r}. Write one class in one way."
             )
-
-    def without_index(self, features: int | None) -> list[int]:
-        """The columns, less those that only name or number the rows."""
-        asked = None if self.label in ("auto", "first", "last", "none") else self.find("label", self.label)
-        columns = [c for c in self.columns if c == asked or not INDEX_NAME.fullmatch(self.names[c])]
-        if (
-            len(columns) < 2
-            or columns[0] == asked
-            or columns[0] not in self.cells
-            or len(columns) == features
-        ):
-            return columns
-        cells = self.cells[columns[0]]
-        if any(self.names) and not self.names[columns[0]]:
-            return columns[1:]
-        if (
-            not cells.is_unique
-            or self.names[columns[0]].lower() in LABEL_NAMES
-            or len(columns) - 1 == features
-        ):
-            counts = len(cells) > limits.CLASSES // 10 and cells.is_unique
-            return columns[1:] if counts else columns
-        values = np.sort(self.parsed(cells))
-        counts = values[0] in (0, 1) and (np.diff(values) == 1).all()
-        names = columns[0] in self.dialect.text
-        spare = len(columns) - 2 == features or (square_image(len(columns) - 2) and (values % 1 == 0).all())
-        return columns[1:] if spare or (len(cells) > 10 and (counts or names)) else columns
-
-    def label_column(self, columns: list[int], features: int | None) -> int | None:
-        if self.label != "auto":
-            known: dict[str, Any] = {"none": None, "first": columns[0], "last": columns[-1]}
-            return known[self.label] if self.label in known else self.find("label", self.label)
-        names = {self.names[column].lower(): column for column in columns}
-        named = [names[name] for name in LABEL_NAMES if name in names and not (name == "y" and "x" in names)]
-        worded = [column for column in columns if column in self.dialect.text]
-        if len(columns) == features and not worded:
-            return None
-        if len(worded) == 1 and not named[:-1] and not (named and self.could_label(named[0])):
-            return worded[0]
-        if named:
-            return named[0]
-        if worded:
-            raise InputError(
-                f"{' and '.join(map(self.call, worded[:3]))} hold text. Name the label with "
-                f"{hint('label', str(worded[-1] + 1))}, and leave the others out with --ignore."
+        is_slip = common != index or (
+            not column.is_text and is_word(name) and name.lower() not in ("true", "false")
+        )
+        if check and is_slip and counts[index] == 1 and counts.max() > 2:
+            question = (
+                f"{place} {written[:40]!r} occurs only here, as a slip would. Mend it, or name the column."
             )
-        if features is None and square_image(len(columns)):
-            return None
-        return self.label_at_an_end(columns)
+            raise Unsettled(question, "label", (column.key,))
+    return text_labels(np.array(names, object))[codes]
 
-    def could_label(self, column: int) -> bool:
-        if column not in self.cells:
-            return False
-        values = self.parsed(self.cells[column])
-        values = values[~np.isnan(values)]  # A gap is reported later, with its line.
-        return bool((values % 1 == 0).all()) and len(np.unique(values)) <= max(len(values) / 2, 10)
 
-    def label_at_an_end(self, columns: list[int]) -> int:
-        ends = [column for column in dict.fromkeys((columns[0], columns[-1])) if self.could_label(column)]
-        stems = {column: re.sub(r"\d", "", self.names[column]) for column in columns}
-        shares = {column: self.cells[column].value_counts(normalize=True) for column in ends}
-        tests = [lambda c: stems[c] != stems[columns[len(columns) // 2]], lambda c: len(shares[c]) > 1]
-        if square_image(len(columns) - 1):
-            # A corner pixel is nearly always background, or else takes a great many values.
-            tests += [
-                lambda c: shares[c].max() < 0.75,
-                lambda c: len(shares[c]) < math.sqrt(len(self.cells)) + 10,
-            ]
-        for test in tests:
-            ends = [column for column in ends if test(column)] or ends
-        if len(ends) != 1:
-            cause = "Both the first and the last column" if ends else "Neither the first nor the last column"
-            raise InputError(
-                f"{cause} could be the label. "
-                f"Give {hint('label', 'first', 'last', 'none')}, or the column's name."
-            )
-        return ends[0]
+def _without(columns: Columns, others: Columns) -> Columns:
+    unwanted = set(others)
+    return [column for column in columns if column not in unwanted]
+
+
+def _places(columns: Columns) -> tuple[int, ...]:
+    return tuple(column.place for column in columns)
+
+
+def _call(label: Columns) -> str:
+    return str(label[0]) if len(label) == 1 else f"the one-hot {label[0]} to {label[-1]}"
+
+
+def _key(column: Column, columns: Columns) -> str:
+    ends = {columns[0]: "first", columns[-1]: "last"}
+    return column.key if stem(column.name) else ends.get(column, column.key)
+
+
+def _also(keys: str, columns: Columns) -> str:
+    """An option's value, with more columns added."""
+    return ",".join(filter(None, [keys, *(column.key for column in columns)]))

@@ -11,7 +11,7 @@ import ipywidgets as w
 
 from .. import datasets
 from ..datasets import Dataset
-from ..datasets.settings import Reading
+from ..datasets.settings import Options
 from ..datasets.sources import title
 from ..errors import Unsettled
 from . import markup
@@ -126,8 +126,8 @@ class Files(w.VBox):
         self._answers = Controls({}, lambda _, value: self._read_again(self._option, value))
         self._answers.bind("menu", self.menu)
         self._answers.bind("answer", self.answer)
-        self.options = Controls(Reading.params(), self._read_again)
-        how = markup.folded("How to read it", self.options.box(*Reading.params()))
+        self.options = Controls(Options.params(), self._read_again)
+        how = markup.folded("How to read it", self.options.box(*Options.params()))
         super().__init__([self.notice, self.menu, self.answer, how, dismiss], layout={"display": "none"})
 
     def show(self, data: Item | None, error: Exception | None = None) -> None:
@@ -141,7 +141,7 @@ class Files(w.VBox):
         self.menu.description = self.answer.description = asked.option.capitalize()
         self.notice.value = markup.notices([asked.question] if error else [])
         self._answers.show({"menu": _CHOOSE, "answer": ""}, {"menu": (_CHOOSE, *asked.choices)})
-        self.options.show(vars(Reading()) | data.options)
+        self.options.show(vars(Options()) | data.options)
         markup.reveal(self.menu, asked.choices)
         markup.reveal(self.answer, asked.option and not asked.choices)
         markup.reveal(self._dismiss, error)

@@ -8,7 +8,7 @@ import ipywidgets as w
 
 from ... import datasets
 from ...datasets import Dataset
-from ...datasets.settings import Reading
+from ...datasets.settings import Options
 from ...errors import InputError
 from .. import markup
 from .controls import Controls
@@ -35,7 +35,7 @@ class DataChooser(w.VBox):
             source = "...  # Put here the two data sets that the panel was given."
             self._offer(f"{given[0].name} (as given)", given, source)
         panel.controls.add("data", self._menu, self._check)
-        self.reading = Controls((Reading,), lambda: panel.later(self._reread))
+        self.reading = Controls((Options,), lambda: panel.later(self._reread))
         self._offers = {
             name: panel.button(label, functools.partial(self.download, name))
             for name, label in _DOWNLOADS.items()
@@ -46,7 +46,7 @@ class DataChooser(w.VBox):
             "Your own data",
             w.HTML(markup.note(_KINDS)),
             panel.upload("Upload data", self.read, multiple=True),
-            markup.folded("How to read it", self.reading.box(*Reading.params())),
+            markup.folded("How to read it", self.reading.box(*Options.params())),
             *(button for button in self._offers.values() if button not in shown),
         )
         super().__init__([self._menu, *shown, other])
