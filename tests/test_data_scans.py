@@ -90,6 +90,7 @@ def test_two_levels_of_folders_are_asked_about(sample):
     with pytest.raises(Unsettled, match=r"first folders \(friday, monday\) or the last \(\d, \d"):
         load(files)
     assert set(read(files, label="last").labels) == set(range(10))
+    assert set(read(files, Schema.learn(sample[0])).labels) == set(range(10))
     assert set(read(files, label="first").labels) == {"monday", "friday"}
 
 

@@ -90,7 +90,7 @@ def split_pictures(files: Files) -> dict[str, Files]:
 
 def read_pictures(files: Files, name: str, level: str, shape: Shape | None, schema: Schema | None) -> Dataset:
     """Pictures, each labelled by its folder, at ``shape`` or else at their commonest size."""
-    labels = _folders(list(files), level)
+    labels = _folders(list(files), level, schema)
     loose = [file for file in files if labels and file not in labels]
     files = {file: files[file] for file in labels or files}
     shape = shape or _commonest_shape(files)
@@ -123,7 +123,7 @@ def _as_bytes(image: np.ndarray) -> np.ndarray:
     return scaling.to_bytes(image[None], 0, full)[0]
 
 
-def _folders(files: list[str], level: str) -> dict[str, str]:
+def _folders(files: list[str], level: str, schema: Schema | None) -> dict[str, str]:
     """Each file's class: the name of its first or last folder below those that all files share."""
     if level not in ("auto", "first", "last", "none"):
         raise InputError(f"label is {level!r}, but for pictures it must be first, last or none.")
@@ -137,6 +137,9 @@ def _folders(files: list[str], level: str) -> dict[str, str]:
     below = {file: path[shared:] for file, path in paths.items() if len(path) > shared}
     pairs = {(path[0], path[-1]) for path in below.values() if len(path) > 1}
     recurring = [inner for inner, count in Counter(inner for _, inner in pairs).items() if count > 1]
+    if level == "auto" and schema:
+        classes = set(map(str, schema.classes))
+        level = "last" if classes.isdisjoint(path[0] for path in below.values()) else "first"
     if level == "auto" and len(recurring) > 1:
         outer = listed(sorted({path[0] for path in below.values()}))
         question = (
