@@ -59,4 +59,4 @@ def test_no_prediction_never_looks_like_zero(study):
 def test_accuracy_is_drawn_against_coverage(study, ax):
     curve = study.field(3, 3).curve()
     drawn = vl.plot.accuracy_coverage(curve, ax).lines[0].get_xydata()
-    np.testing.assert_array_equal(drawn, curve[["coverage", "single_accuracy"]])
+    np.testing.assert_array_equal(drawn, curve[["coverage", "answered_accuracy"]])

@@ -4,53 +4,13 @@ import numpy as np
 import pytest
 import temporal_twins as twins
 from numpy.testing import assert_allclose, assert_array_equal
+from temporal_cases import random_column, random_times, reference_measures
 
 import volleylab as vl
 from volleylab.studies.field import MEASURES
 from volleylab.temporal import Excite, Volleys
 from volleylab.temporal.distort import warp
 from volleylab.temporal.learning import Reward
-
-
-def random_times(rng, count, lines, spread=30):
-    times = rng.uniform(0, spread, (count, lines))
-    if rng.random() < 0.4:
-        times = np.round(times / 6) * 6
-    return np.where(rng.random(times.shape) < rng.uniform(0.1, 1), times, np.inf).astype(np.float32)
-
-
-def random_column(rng, neurons, lines):
-    t_max, w_max = rng.choice([8, 24, 40]), rng.choice([4, 8])
-    neuron = vl.Neuron(
-        t_rise=t_max / w_max + 10 ** rng.uniform(-1.5, 1.7),
-        t_fall=10 ** rng.uniform(-1, 2),
-        threshold=lines * 10 ** rng.uniform(-1.5, 0.6),
-        t_max=t_max,
-        w_max=w_max,
-        pivot=rng.uniform(0, w_max),
-        slope=rng.uniform(0, 2),
-        dilate=rng.uniform(0.1, 2),
-    )
-    weights = (
-        w_max * rng.random((neurons, lines)) ** rng.choice([1, 4]) * (rng.random((neurons, lines)) < 0.9)
-    )
-    return vl.Column(weights, neuron)
-
-
-@pytest.mark.parametrize("seed", range(120))
-def test_firing_times(seed):
-    rng = np.random.default_rng(seed)
-    column = random_column(rng, rng.choice([1, 3, 10, 17]), rng.choice([1, 2, 5, 20]))
-    times = random_times(rng, 4, column.weights.shape[1])
-    volleys = Volleys.from_times(times)
-    fired = column(volleys).times
-    assert_array_equal(fired, column.fire(volleys).times)
-    # The firing time jumps where a peak just touches the threshold, so bracket the threshold closely.
-    low, high = (
-        np.array([twins.column(column.weights, t, column.neuron, k) for t in times])
-        for k in (0.99999, 1.00001)
-    )
-    assert ((low - 2e-4 <= fired) & (fired <= high + 2e-4)).all()
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -113,14 +73,31 @@ def test_class_means(silent):
     assert_allclose(column.weights, twins.class_means(times, labels, vl.Neuron(), silent), atol=1e-5)
 
 
-@pytest.mark.parametrize(("lines", "count"), [(1, 9), (3, 2), (4, 300), (62, 300), (64, 300), (130, 301)])
+@pytest.mark.parametrize(("lines", "count"), [(1, 9), (3, 12), (4, 300), (62, 300), (64, 300), (130, 301)])
 def test_analyzer(lines, count):
     rng = np.random.default_rng(lines)
     times = np.where(rng.random((count, lines)) < 1 / (lines + 1), 0, np.inf)
     labels = rng.integers(0, min(lines + 1, 62), count).tolist()
     table = vl.analyze(Volleys.from_times(times), labels)
-    assert_allclose([getattr(table, name) for name in MEASURES], twins.measures(times, labels))
+    assert_allclose([getattr(table, name) for name in MEASURES], reference_measures(times, labels))
     assert_array_equal(table.patterns[table.rows], np.isfinite(times))
+
+
+def test_no_measure_depends_on_the_order_of_the_examples():
+    rng, labels = np.random.default_rng(0), np.arange(2000) % 10
+    winners = np.where(rng.random(2000) < 0.7, labels, rng.integers(0, 10, 2000))
+    volleys, order = Volleys.from_times(np.where(np.eye(10)[winners], 0, np.inf)), rng.permutation(2000)
+    tables = vl.analyze(volleys, labels), vl.analyze(volleys[order], labels[order])
+    assert len({tuple(getattr(table, name) for name in MEASURES) for table in tables}) == 1
+    assert tables[0].heldout_accuracy == tables[0].answered_accuracy == np.mean(winners == labels)
+
+
+def test_held_out_measures_are_at_chance_on_random_labels():
+    rng = np.random.default_rng(0)
+    volleys = Volleys.from_times(np.where(np.eye(200)[rng.integers(0, 200, 1000)], 0, np.inf))
+    tables = [vl.analyze(volleys, rng.integers(0, 10, 1000)) for _ in range(40)]
+    assert np.mean([table.single_accuracy for table in tables]) > 0.3
+    assert np.mean([table.answered_accuracy for table in tables]) == pytest.approx(0.1, abs=0.006)
 
 
 @pytest.mark.parametrize(("shape", "classes", "size", "stride"), [((5, 7), 3, 2, 3), ((3, 3, 3), 70, 2, 1)])
@@ -135,7 +112,7 @@ def test_field_study(shape, classes, size, stride):
         times = [twins.onoff(image[row - 1 :, column - 1 :][:size, :size], 20) for image in images]
         weights = twins.class_means(np.array(times[:-24]), data.labels[:-24], neuron, "zero")
         outputs = [twins.wta(twins.column(weights, volley, neuron), 0.21) for volley in times[-24:]]
-        assert_allclose(result.at(row, column), twins.measures(outputs, data.labels[-24:].tolist()))
+        assert_allclose(result.at(row, column), reference_measures(outputs, data.labels[-24:].tolist()))
 
 
 @pytest.mark.parametrize("copies", [1, 2])

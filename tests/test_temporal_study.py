@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import temporal_twins as twins
 from numpy.testing import assert_array_equal
+from temporal_cases import reference_measures
 
 import volleylab as vl
 from volleylab.cli import main
@@ -37,14 +38,16 @@ def test_bytes_are_coded_as_they_are(low, high):
     for form in images, images / np.float32(255):
         study = vl.FieldStudy.split(vl.Dataset(form, labels))
         assert_array_equal(study.pixels[..., 0], images[40:])
-        assert_array_equal(study.run(neuron).at(1, 1), twins.measures(outputs, labels[40:].tolist()))
+        assert_array_equal(study.run(neuron).at(1, 1), reference_measures(outputs, labels[40:].tolist()))
 
 
 def test_a_close_look_agrees_with_the_maps(study):
     neuron = vl.Neuron(t_rise=12, t_max=20)
     close, measures = study.field(13, 15, neuron, "skip"), study.run(neuron, 0.002, "skip").at(13, 15)
     assert tuple(getattr(close.table(0.002), name) for name in field.MEASURES) == measures
-    assert tuple(close.curve([0.002]).iloc[0]) == (0.002, *measures)
+    point = close.curve([0.002]).iloc[0]
+    assert (point.coverage, point.answered_accuracy) == (measures.coverage, measures.answered_accuracy)
+    assert point.accuracy == point.coverage * point.answered_accuracy
 
 
 @pytest.mark.parametrize(

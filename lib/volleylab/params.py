@@ -19,7 +19,10 @@ from .errors import InputError
 
 @dataclass(frozen=True)
 class Param:
-    """What one parameter means and may be. ``slider`` is the (low, high, step) that is worth exploring."""
+    """What one parameter means and may be. ``slider`` is the (low, high, step) that is worth exploring.
+
+    ``also`` is a class whose objects are allowed beside the choices. With ``pair``, so is (rows, columns).
+    """
 
     default: Any
     meaning: str
@@ -30,14 +33,17 @@ class Param:
     label: str = ""
     slider: tuple[float, float, float] | None = None
     choices: tuple[str, ...] = ()
+    also: type | None = None
+    pair: bool = False
 
     @property
     def allowed(self) -> str:
         if self.choices:
-            return "one of " + ", ".join(self.choices)
+            return "one of " + ", ".join(self.choices) + (f", or a {self.also.__name__}" if self.also else "")
         if self.kind is bool:
             return "true or false"
         noun = "a whole number" if self.kind is int else "a number"
+        noun += ", or a pair of them," if self.pair else ""
         if self.high == math.inf:
             return f"{noun} of at least {self.low:,.10g} {self.unit}".rstrip()
         return f"{noun} from {self.low:,.10g} to {self.high:,.10g} {self.unit}".rstrip()
@@ -52,6 +58,10 @@ class Param:
         """Return ``value`` as a plain Python value, or refuse it. None passes if it is the default."""
         if value is None and self.default is None:
             return None
+        if self.also and isinstance(value, self.also):
+            return value
+        if self.pair and isinstance(value, tuple | list) and len(value) == 2:
+            return tuple(Param(1, "", int, self.low, self.high).check(name, side) for side in value)
         if self.choices:
             good = isinstance(value, str) and value in self.choices
         elif self.kind is bool:

@@ -125,6 +125,12 @@ def bits(typer: Any, mask: Any) -> Any:
     return types.int64(mask), build
 
 
+@intrinsic
+def count_ones(typer: Any, word: Any) -> Any:
+    """The number of bits that are set in a 64-bit integer."""
+    return types.int64(word), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
 def _operator(function: Callable[..., Any], on_floats: str | None, on_integers: str | None) -> None:
     """Give vectors an operator: an LLVM instruction for each kind of lane, or a comparison's sign."""
 

@@ -9,7 +9,8 @@ from .common import Report, add_data, add_settings, command, load_data
 TITLES = {
     "accuracy": "Accuracy, self-scored (its table is built from the labels that it scores, so it flatters)",
     "heldout_accuracy": "Held-out accuracy",
-    "single_accuracy": "Single-spike accuracy (- marks a field that never predicts)",
+    "single_accuracy": "Single-spike accuracy, self-scored (- marks a field that never predicts)",
+    "answered_accuracy": "Single-spike accuracy, held out",
     "coverage": "Coverage: the share of images with a single spike",
 }
 
@@ -60,7 +61,7 @@ def _study(args: argparse.Namespace) -> Report:
     best = result.at(*result.best)
     lines.append(
         f"\nBest field <{result.best[0]},{result.best[1]}>: held-out accuracy {best.heldout_accuracy:.3f}; "
-        f"single-spike accuracy {best.single_accuracy:.3f} at coverage {best.coverage:.3f}.".replace(
+        f"of single spikes {best.answered_accuracy:.3f} at coverage {best.coverage:.3f}.".replace(
             "nan", "undefined"
         )
     )

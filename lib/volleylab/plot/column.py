@@ -7,7 +7,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..temporal.column import Column
-from ..temporal.kernels import triangle
+from ..temporal.curve import Curve
+from ..temporal.kernels import height_and_rise
+from ..temporal.responses import weight_function
 from ..temporal.settings import WTA, Neuron
 from ..temporal.volleys import SLIDES, Volleys
 from . import style
@@ -15,23 +17,46 @@ from . import style
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+JUMP = 1e-5  # A jump is drawn from this many ms before it to this many after.
+MOST_POINTS = 400
+
 
 def triangles(weights: Any, neuron: Neuron, arrivals: Any = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Times and potentials (lines, 4) of each weight function's three corners, then a NaN to lift the pen."""
-    height, rise = triangle(np.asarray(weights, float).ravel(), neuron)
-    zero, gap = np.zeros_like(rise), np.full_like(rise, np.nan)
-    times = np.stack([zero, rise, rise + neuron.t_fall, gap], 1) + np.reshape(arrivals, (-1, 1))
-    return np.where(np.isfinite(times), times, np.nan), np.stack([zero, height, zero, gap], 1)
+    """Times and potentials (lines, points) along each weight's response, then a NaN to lift the pen."""
+    weights = np.asarray(weights, float).reshape(-1, 1)
+    since = _corners(weights, neuron)
+    lifted = (0, 0), (0, 1)
+    times = np.pad(since + np.reshape(arrivals, (-1, 1)), lifted, constant_values=np.nan)
+    potentials = np.pad(weight_function(weights, since, neuron), lifted, constant_values=np.nan)
+    return np.where(np.isfinite(times), times, np.nan), potentials
+
+
+def _corners(weights: np.ndarray, neuron: Neuron) -> np.ndarray:
+    """(lines, points): the times since the spike between which each response is straight, or nearly so."""
+    rise, zero = height_and_rise(weights, neuron)[1], np.zeros_like(weights)
+    match neuron.response:
+        case "triangle":
+            return np.hstack([zero, rise, rise + neuron.t_fall])
+        case "ramp":
+            return np.hstack([zero, rise, zero + neuron.t_rise + 3 * neuron.t_max])
+        case "step":
+            return zero + np.array([-JUMP, JUMP, 3 * neuron.t_max])
+        case Curve(times) if len(times) <= 50:
+            return zero + np.sort(np.add.outer(times, [-JUMP, JUMP]), axis=None)
+        case Curve(times):
+            return zero + np.append(-JUMP, np.linspace(0, times[-1], 200))
+    return zero + 3 * (neuron.t_rise + neuron.t_fall) * np.linspace(0, 1, 80) ** 2
 
 
 def sums(column: Column, volley: Volleys) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each neuron's potential in local time, as the corners of an exact line."""
-    column.crossings(volley)  # Refuses a volley that does not fit the column.
-    lines = []
+    """Each neuron's potential in local time, as a line through its corners and its crossing."""
+    lines, crossings = [], column.crossings(volley)
     arrivals = volley.normalised(column.neuron).times[:1]
-    for weights in column.bank[0]:
+    for weights, crossing in zip(column.bank[0], crossings, strict=True):
         corners = triangles(weights, column.neuron, arrivals)[0]
         times = np.unique(np.append(corners[np.isfinite(corners)], 0))
+        times = times[np.linspace(0, len(times) - 1, min(len(times), MOST_POINTS)).round().astype(int)]
+        times = np.union1d(times, [crossing] if crossing < np.inf else [])
         lines.append((times, Column(weights, column.neuron).potentials(volley, times)[0]))
     return lines
 
@@ -76,7 +101,7 @@ def weight_functions(weights: Any = range(1, 9), neuron: Neuron = SLIDES, ax: "A
         if len(values) <= 8:
             ax.annotate(
                 f"w = {weight:.3g}",
-                (times[1], heights[1]),
+                (times[np.nanargmax(heights)], np.nanmax(heights)),
                 (-3, 1),
                 textcoords="offset points",
                 size=7,
@@ -86,7 +111,7 @@ def weight_functions(weights: Any = range(1, 9), neuron: Neuron = SLIDES, ax: "A
 
 
 def potentials(column: Column, volley: Volleys, ax: "Axes | None" = None, names: Any = None) -> "Axes":
-    """Each neuron's potential for one volley, with its crossing. A lone neuron shows its triangles too."""
+    """Each neuron's potential for one volley, with its crossing. A lone neuron shows its responses too."""
     ax = style.axes(ax, xlabel="local time (ms)", ylabel="potential")
     neuron, crossings = column.neuron, column.crossings(volley)
     names = range(len(crossings)) if names is None else names

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 
 TITLES = {
     "accuracy": "Accuracy (self-scored)",
-    "single_accuracy": "Single-spike accuracy",
+    "single_accuracy": "Single-spike accuracy (self-scored)",
     "coverage": "Coverage",
     "heldout_accuracy": "Accuracy (held out)",
+    "answered_accuracy": "Single-spike accuracy (held out)",
 }
 PUBLISHED = ("accuracy", "single_accuracy", "coverage")
 MOST_NUMBERED = 16
@@ -78,15 +79,16 @@ def field_maps(result: "FieldResult", heldout: bool = False, minus: Any = None) 
 
 
 def shown(heldout: bool) -> tuple[str, ...]:
-    return ("heldout_accuracy", *PUBLISHED[1:]) if heldout else PUBLISHED
+    return ("heldout_accuracy", "answered_accuracy", "coverage") if heldout else PUBLISHED
 
 
 def accuracy_coverage(curve: Any, ax: "Axes | None" = None, label: str | None = None) -> "Axes":
     """A field's or a network's ``curve()``: how accuracy rises as fewer images are answered."""
     ax = style.axes(ax, xlabel="coverage (share of images answered)", ylabel="accuracy of the answers")
-    accuracy = curve["single_accuracy" if "single_accuracy" in curve else "accuracy"]
     colour = (style.BLUE, style.ORANGE, *style.CLASSES[3:])[len(ax.lines) % 9]
-    ax.plot(curve["coverage"], accuracy, ".-", color=colour, label=label and style.plain(label))
+    ax.plot(
+        curve["coverage"], curve["answered_accuracy"], ".-", color=colour, label=label and style.plain(label)
+    )
     if label:
         ax.legend(fontsize=8, frameon=False)
     return ax

@@ -37,6 +37,7 @@ class FieldResult:
     single_accuracy: np.ndarray
     coverage: np.ndarray
     heldout_accuracy: np.ndarray
+    answered_accuracy: np.ndarray
     rows: np.ndarray
     columns: np.ndarray
     neuron: Neuron
@@ -64,10 +65,10 @@ class FieldResult:
 
 
 class _Cases(NamedTuple):
-    """A field's scored images, with one standing for all that have the same patch, class and half."""
+    """A field's scored images, with one standing for all that have the same patch and class."""
 
     images: np.ndarray
-    bins: np.ndarray
+    targets: np.ndarray
     repeats: np.ndarray
 
 
@@ -104,11 +105,11 @@ class FieldStudy:
         self.pixels = self.schema.pixels(score)
         # A scored class that training never saw has no neuron, but the analyzer still counts it.
         self.classes, targets = analyzer.index_labels(score.required_labels(), len(score))
-        pixels, owners, bins = self.schema.pixels(train), self.schema.targets(train), analyzer.bins(targets)
+        pixels, owners = self.schema.pixels(train), self.schema.targets(train)
         everywhere = range(len(self.corners))
         means = each(lambda field: self._learn(field, pixels, owners), everywhere)
         self._means = Means(*map(np.concatenate, zip(*means, strict=True)))
-        self._cases = each(lambda field: self._distinct(field, bins), everywhere)
+        self._cases = each(lambda field: self._distinct(field, targets), everywhere)
         self._fired: tuple[Any, list[Firing | None]] = None, []
 
     @classmethod
@@ -140,12 +141,13 @@ class FieldStudy:
             firing = fired[field] or self._fire(bank, field, cases.images)
             if sizes[field] <= KEPT_BYTES:
                 fired[field] = firing
-            return analyzer.measure(firing.patterns(t_wta), cases.bins, cases.repeats, len(self.classes))
+            return analyzer.measure(firing.patterns(t_wta), cases.targets, cases.repeats, len(self.classes))
 
-        tables = np.array(each(score, range(len(self._cases)))).T.reshape(4, len(self.rows), -1)
+        tables = np.array(each(score, range(len(self._cases)))).T.reshape(len(MEASURES), len(self.rows), -1)
         self._fired = (neuron, silent), fired
+        maps = dict(zip(MEASURES, tables, strict=True))
         return FieldResult(
-            tables[0], tables[1], tables[2], tables[3], self.rows, self.columns, neuron, t_wta, silent
+            **maps, rows=self.rows, columns=self.columns, neuron=neuron, t_wta=t_wta, silent=silent
         )
 
     def bank(self, neuron: Neuron, silent: str = "zero") -> Column:
@@ -176,16 +178,16 @@ class FieldStudy:
         assert total
         return total
 
-    def _distinct(self, field: int, bins: np.ndarray) -> _Cases:
+    def _distinct(self, field: int, targets: np.ndarray) -> _Cases:
         offsets, found = self._offsets[field], []
-        for part in self._batches(len(bins)):
-            words = np.zeros((len(bins[part]), -(-len(offsets) // 8) + 1), np.int64)
+        for part in self._batches(len(targets)):
+            words = np.zeros((len(targets[part]), -(-len(offsets) // 8) + 1), np.int64)
             words.view(np.uint8)[:, : len(offsets)] = (
                 self.pixels[part].reshape(len(words), -1).take(offsets, axis=1)
             )
-            words[:, -1] = bins[part]
+            words[:, -1] = targets[part]
             numbers, firsts = analyzer.group(words)
-            found.append((firsts + part.start, bins[part][firsts], np.bincount(numbers)))
+            found.append((firsts + part.start, targets[part][firsts], np.bincount(numbers)))
         return _Cases(*(np.concatenate(parts, dtype=np.int32) for parts in zip(*found, strict=True)))
 
     def _fire(self, bank: Any, field: int, images: np.ndarray) -> Firing:
@@ -209,14 +211,19 @@ class Field:
         return analyzer.analyze(WTA(t_wta)(self.outputs), self.labels)
 
     def curve(self, windows: Iterable[float] = (0, *np.geomspace(0.002, 4, 24))) -> "pd.DataFrame":
-        """The four measures at each tWTA."""
+        """One row for each tWTA, with the single spikes as the answers.
+
+        ``accuracy`` (of all images), ``coverage`` and ``answered_accuracy`` are held out, and mean what they do in
+        ``Scores``. ``heldout_accuracy`` and ``single_accuracy`` are the table's.
+        """
         import pandas as pd
 
         firing = self.column.fire(self.volleys)
         classes, targets = analyzer.index_labels(self.labels, len(self.volleys))
-        cases = analyzer.bins(targets), np.ones(len(targets), np.int32), len(classes)
+        cases = targets.astype(np.int32), np.ones(len(targets), np.int32), len(classes)
         windows = [WTA(window).window for window in windows]
         frame = pd.DataFrame([analyzer.measure(firing.patterns(window), *cases) for window in windows])
+        frame["accuracy"] = frame.coverage * frame.answered_accuracy.fillna(0)
         frame.insert(0, "t_wta", windows)
         return frame
 

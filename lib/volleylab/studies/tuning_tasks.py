@@ -65,7 +65,10 @@ class _ModelTask(Task):
         if isinstance(model, temporal.Network):
             # The window is set on the scored examples, never on the ones that check the result.
             model = model.with_coverage(self.score, coverage) if coverage else model
-            window, curve = model.window, tuple(map(tuple, model.curve(data, 20).to_numpy().tolist()))
+            window, curve = (
+                model.window,
+                tuple(map(tuple, model.curve(data, 20).drop(columns="accuracy").to_numpy().tolist())),
+            )
         found = measure(model.classify(data), model.schema.targets(data))
         return Trial(values, found["accuracy"], found["answered_accuracy"], found["coverage"], window, curve)
 

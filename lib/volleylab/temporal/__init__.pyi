@@ -4,10 +4,11 @@ from .analyzer import analyze as analyze
 from .coding import encode as encode
 from .coding import line_values as line_values
 from .column import Column as Column
-from .column import weight_function as weight_function
+from .curve import Curve as Curve
 from .learning import learn as learn
 from .network import Network as Network
 from .presets import preset as preset
+from .responses import weight_function as weight_function
 from .settings import WTA as WTA
 from .settings import Coding as Coding
 from .settings import Design as Design

@@ -12,6 +12,7 @@ from ..simd import LANES, aligned
 from . import kernels
 from .analyzer import index_labels
 from .means import Means
+from .responses import constants, weight_function
 from .settings import WTA, Mean, Neuron
 from .volleys import ALONE, SLIDES, Volleys, check_volleys
 
@@ -82,7 +83,7 @@ class Column:
 
     @cached_property
     def constants(self) -> kernels.Constants:
-        return kernels.Constants(*(getattr(self.neuron, name) for name in kernels.Constants._fields))
+        return constants(self.neuron)
 
     @cached_property
     def synapses(self) -> np.ndarray:
@@ -140,10 +141,3 @@ class Column:
             raise InputError(f"There are {len(volley)} volleys, but this takes one, such as volleys[0].")
         self.batch(volley.width)
         return volley.normalised(self.neuron)
-
-
-def weight_function(weight: Any, time: Any, neuron: Neuron = SLIDES) -> np.ndarray:
-    """The potential that one spike adds through ``weight``, ``time`` after it arrives. The two broadcast."""
-    height, rise = kernels.triangle(np.asarray(weight, float), neuron)
-    since = np.asarray(time, float)
-    return height * np.clip(np.minimum(since / rise, 1 - (since - rise) / neuron.t_fall), 0, None)

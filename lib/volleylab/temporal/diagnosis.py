@@ -20,7 +20,7 @@ def column_notes(column: Column, volleys: Volleys, t_wta: float) -> list[str]:
             f"No spike reaches the column in {empty:.0%} of the volleys. Narrow the inhibition before it."
         ]
     outputs = column(sample)
-    height, rise = kernels.triangle(column.bank[0], neuron)
+    height, rise = kernels.height_and_rise(column.bank[0], neuron)
     arrivals = sample.times[:, None, :]
     notes = []
     if (silent := (outputs.counts == 0).mean()) >= 0.5:

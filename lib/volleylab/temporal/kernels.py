@@ -1,12 +1,8 @@
 """The compiled neuron, and the loops that call it. They share a file for the sake of Numba's cache.
 
-A spike through weight w adds a triangle that rises for t_rise + gamma (w - 1), to the height
-max(0, pivot + slope (w - pivot)), and falls for t_fall. A neuron fires when the sum first reaches the threshold.
-
-The sum is not monotonic, but it can be bounded. From a time `safe` before which there is no crossing, let
-every triangle that has yet to peak rise for ever. That bound is convex and piecewise linear, so Newton's
-method from the right lands exactly on its crossing. If no peak was ignored on the way, this is the neuron's
-crossing; otherwise it is the next `safe`. Sixteen neurons, a block, are solved at once, one to a lane.
+A neuron fires when the sum of its responses first reaches the threshold. `reference.py` says so plainly; this file
+finds the same time quickly. Sixteen neurons, a block, are solved at once, one to each lane of a vector. Each kind
+of response has its own solver, `_cross_*`, which states its method.
 
 `source` is the (starts, lines, times, width) of sparse volleys. Each row of `fields` lists the volleys, out
 of every `cells`, that one column merges. `synapses` is (column, block, 3, line, lane).
@@ -16,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe import numbers
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from ..parallel import kernel
 from ..simd import LANES, aligned, bits, fma, least, load, load_some, maximum, minimum, splat, store, where
@@ -42,6 +38,20 @@ class Constants(NamedTuple):
     slope: float
     dilate: float
     gamma: float
+    straight: bool  # A triangle or a ramp.
+    shape: Any  # What another response's solver needs to know.
+
+
+class Step(Constants):
+    """Numba compiles for each class of constants apart, so only the solver in use is compiled."""
+
+
+class Biexponential(Constants):
+    """``shape`` is the slower rate of decay, the difference of the rates, and the scale."""
+
+
+class Breakpoints(Constants):
+    """``shape`` is the table of a curve's pieces, and an index to it."""
 
 
 class Batch(NamedTuple):
@@ -54,11 +64,17 @@ class Batch(NamedTuple):
     lasts: Array
     firsts: Array
     crossings: Array
-    safes: Array
-    live: Array
-    banks: Array
-    solved_as: Array
+    safes: Array  # A time before which there is no crossing; infinity once the lane is solved.
+    live: Array  # The volleys that are still being solved.
+    banks: Array  # Each volley's first block of synapses.
+    solved_as: Array  # Each volley's own number, or that of an equal volley before it.
     todo: Array
+    sorted_lines: Array  # One volley in order of time, and what sorting and following it need.
+    sorted_times: Array
+    buckets: Array
+    decays: Array
+    arrivals: Array
+    heights: Array
 
     @classmethod
     def room(cls, lines: int, blocks: int) -> "Batch":
@@ -71,31 +87,36 @@ class Batch(NamedTuple):
                 *(np.empty(length, np.float32) for length in (spikes, size, size, size)),
                 *aligned(2 * items * LANES, np.float32).reshape(2, -1),
                 *(np.empty(shape, np.int64) for shape in (size, size, size, (2, items + 1))),
+                *(np.zeros(lines + 2 * LANES, kind) for kind in (np.int32, np.float32, np.uint32)),
+                *(np.empty(shape, np.float32) for shape in ((2, lines + LANES), lines, lines * LANES)),
             ]
         )
 
 
 @register_jitable
-def triangle(weight: Any, neuron: Any) -> tuple[Any, Any]:
-    """The height and the rise time of a weight's function. It takes arrays too."""
+def height_and_rise(weight: Any, neuron: Any) -> tuple[Any, Any]:
+    """The height and the rise time of a weight's response. It takes arrays too."""
     height = (weight > 0) * np.maximum(0.0, neuron.pivot + neuron.slope * (weight - neuron.pivot))
-    return height, neuron.t_rise + neuron.gamma * (weight - 1)
+    return height, np.maximum(1e-4, neuron.t_rise + neuron.gamma * (weight - 1))
 
 
 @inline
 def _set_synapse(
     synapses: Array, column: int, unit: int, line: int, weight: float, neuron: Constants
 ) -> None:
-    height, rise = triangle(weight, neuron)
+    height, rise = height_and_rise(weight, neuron)
     block, lane = unit // LANES, unit % LANES
-    synapses[column, block, 0, line, lane] = height / rise
-    synapses[column, block, 1, line, lane] = rise if height > 0 else NEVER
-    synapses[column, block, 2, line, lane] = height / neuron.t_fall
+    if neuron.straight:
+        synapses[column, block, 0, line, lane] = height / rise
+        synapses[column, block, 1, line, lane] = rise if height > 0 else NEVER
+        synapses[column, block, 2, line, lane] = height / neuron.t_fall
+    else:
+        synapses[column, block, 0, line, lane] = height
 
 
 @loop
 def set_synapses(synapses: Array, weights: Array, neuron: Constants) -> None:
-    """Give each synapse its rising slope, its rise time and its falling slope."""
+    """Give each synapse its rising slope, rise time and falling slope; or, off a triangle, its height."""
     for column in range(weights.shape[0]):
         for unit in range(weights.shape[1]):
             for line in range(weights.shape[2]):
@@ -192,11 +213,16 @@ def _piece(synapses: Array, at: int, batch: Batch, volley: int, neuron: Constant
 
 
 @inline
-def _advance(batch: Batch, item: int, time: Any, safe: Any, bent: Any, next_peak: Any) -> None:
-    """Store a block's state. `time` is the bound's crossing unless the bound is `bent` on the way there."""
-    beyond = (time * EARLY > next_peak) & (safe < NEVER)
+def _advance(batch: Batch, item: int, time: Any, safe: Any, off_piece: Any, next_peak: Any) -> None:
+    """Store a block's state after one of Newton's steps, which ended at `time`.
+
+    If the step left its straight piece, another is needed. Otherwise `time` is the bound's crossing, and is the
+    neuron's too unless a peak comes before it; then it is the next safe time.
+    """
+    past_a_peak = (time * EARLY > next_peak) & (safe < NEVER)
+    next_safe = where(past_a_peak, time, NEVER)
     store(batch.crossings, item * LANES, time)
-    store(batch.safes, item * LANES, where(bent & (time > safe), safe, where(beyond, time, NEVER)))
+    store(batch.safes, item * LANES, where(off_piece & (time > safe), safe, next_safe))
 
 
 @inline
@@ -231,25 +257,37 @@ def _repeats(batch: Batch, volley: int) -> bool:
     return same
 
 
+@inline
+def _distinct(synapses: Array, first: int, size: int, batch: Batch) -> int:
+    """List in `batch.live` the volleys that need solving, and give their number.
+
+    A blank ground gives a shared column long runs of one volley, which need solving only once.
+    """
+    count, column = 0, first % len(synapses)
+    for volley in range(size):
+        if not (volley and len(synapses) == 1 and _repeats(batch, volley)):
+            batch.live[count], batch.banks[volley] = volley, column * synapses.shape[1]
+            count += 1
+        batch.solved_as[volley] = batch.live[count - 1]
+        column = column + 1 if column + 1 < len(synapses) else 0
+    return count
+
+
 @loop
-def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constants, window: float) -> None:
+def _cross_triangles(synapses: Array, size: int, batch: Batch, neuron: Constants, window: float) -> None:
     """Fill `batch.crossings`, exactly within `window` of each volley's first, and beyond it with lower bounds.
 
+    The sum is not monotonic, but it can be bounded. From a time `safe` before which there is no crossing, let
+    every triangle that has yet to peak rise for ever. That bound is convex and piecewise linear, so Newton's
+    method from the right lands exactly on its crossing. If no peak was ignored on the way, this is the neuron's
+    crossing; otherwise it is the next `safe`.
+
     Each round takes one step on every block that needs it, so that the processor can overlap their work.
-    A solved lane is safe for ever.
     """
     blocks, stride = synapses.shape[1], 3 * synapses.shape[3] * LANES
     first_peak = np.float32(neuron.t_rise - neuron.gamma)
     first_end = first_peak + np.float32(neuron.t_fall)
-    live, banks, todo, column = batch.live, batch.banks, batch.todo, first % len(synapses)
-    count, size = size, 0
-    for volley in range(count):
-        # A blank ground gives a shared column long runs of one volley, which need solving only once.
-        if not (volley and len(synapses) == 1 and _repeats(batch, volley)):
-            live[size], banks[volley] = volley, column * blocks
-            size += 1
-        batch.solved_as[volley] = live[size - 1]
-        column = column + 1 if column + 1 < len(synapses) else 0
+    live, banks, todo = batch.live, batch.banks, batch.todo
     for block in range(0, blocks, 4):
         some = min(4, blocks - block)
         for entry in range(size):
@@ -258,8 +296,8 @@ def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constan
             for next_block, (up, up_at) in enumerate(sums):
                 if next_block < some:
                     time = (neuron.threshold + up_at) / up
-                    item, bent = volley * blocks + block + next_block, time < batch.lasts[volley]
-                    _advance(batch, item, time, splat(ZERO), bent, first_peak)
+                    item = volley * blocks + block + next_block
+                    _advance(batch, item, time, splat(ZERO), time < batch.lasts[volley], first_peak)
     while size:
         count, size, steps = size, 0, 0
         for entry in range(count):
@@ -275,14 +313,207 @@ def _cross(synapses: Array, first: int, size: int, batch: Batch, neuron: Constan
             volley, block = todo[0, step], todo[1, step]
             item, at = volley * blocks + block, (banks[index(volley)] + block) * stride
             time, safe = load(batch.crossings, item * LANES), load(batch.safes, item * LANES)
-            fresh = time == safe
-            begun = where(fresh, NEVER, time)
+            new_bound = time == safe
+            begun = where(new_bound, NEVER, time)
             closer, latest, next_end, next_peak = _piece(
                 synapses, at, batch, volley, neuron, safe, begun, time
             )
-            moved = (fresh | (closer < time)) & (safe < NEVER)
-            bent = moved & ((closer < latest) | (closer > next_end) | ((closer < time) & (time > first_end)))
-            _advance(batch, item, where(moved, closer, time), safe, bent, next_peak)
+            moved = (new_bound | (closer < time)) & (safe < NEVER)
+            before_a_start, after_an_end = closer < latest, closer > next_end
+            maybe_before_an_end = (closer < time) & (time > first_end)
+            off_piece = moved & (before_a_start | after_an_end | maybe_before_an_end)
+            _advance(batch, item, where(moved, closer, time), safe, off_piece, next_peak)
+
+
+@inline
+def _sort(batch: Batch, volley: int) -> int:
+    """Put a volley's spikes in order of time, and give their number.
+
+    Dealing them into as many buckets as there are spikes leaves little for an insertion sort to do.
+    """
+    start, stop = index(batch.starts[volley]), index(batch.starts[volley + 1])
+    count, lines, times, buckets = (
+        np.int64(stop - start),
+        batch.sorted_lines,
+        batch.sorted_times,
+        batch.buckets,
+    )
+    per_ms = np.float32(count / (batch.lasts[volley] + 1e-9))
+    buckets[: count + 2] = 0
+    for spike in range(start, stop):
+        buckets[np.uint32(batch.times[spike] * per_ms) + 1] += 1
+    total = np.uint32(0)
+    for bucket in range(index(count + 1)):
+        total = buckets[bucket] = total + buckets[bucket]
+    for spike in range(start, stop):
+        bucket = np.uint32(batch.times[spike] * per_ms)
+        place = buckets[bucket]
+        lines[place], times[place], buckets[bucket] = batch.lines[spike], batch.times[spike], place + 1
+    for place in range(1, count):
+        line, time = lines[index(place)], times[index(place)]
+        while place and times[index(place - 1)] > time:
+            lines[index(place)], times[index(place)] = lines[index(place - 1)], times[index(place - 1)]
+            place -= 1
+        lines[index(place)], times[index(place)] = line, time
+    return count
+
+
+@loop
+def _cross_steps(synapses: Array, size: int, batch: Batch, neuron: Constants, window: float) -> None:
+    """Add the heights in order of time. The spike that brings the sum to the threshold is the crossing."""
+    blocks, stride = synapses.shape[1], 3 * synapses.shape[3] * LANES
+    for volley in batch.live[:size]:
+        count = _sort(batch, volley)
+        for block in range(blocks):
+            at, potential, crossing = (batch.banks[volley] + block) * stride, splat(ZERO), splat(NEVER)
+            for spike in range(index(count)):
+                potential += load(synapses, at + batch.sorted_lines[spike] * LANES)
+                reached = potential >= neuron.threshold * EARLY
+                crossing = where(reached, minimum(crossing, batch.sorted_times[spike]), crossing)
+            store(batch.crossings, (volley * blocks + block) * LANES, crossing)
+        batch.firsts[volley] = _first(batch, volley, blocks, neuron)
+
+
+@inline
+def _decayed(exponent: Any) -> Any:
+    """1 - exp(-exponent), from a short series for a 32nd of it. Small results keep their precision."""
+    x = minimum(exponent, 18) * (1 / 32)
+    share = x * fma(x, fma(x, fma(x, -1 / 24, 1 / 6), -1 / 2), 1)
+    for _ in range(5):
+        share *= 2 - share
+    return share
+
+
+@inline
+def _later(potential: Any, current: Any, slow_loss: Any, extra_loss: Any) -> Any:
+    """A biexponential neuron's state after a time without input, given what each exponential loses in it."""
+    return fma(current, extra_loss, potential) * (1 - slow_loss), current * (
+        (1 - slow_loss) * (1 - extra_loss)
+    )
+
+
+@inline
+def _wait(potential: Any, current: Any, wanted: Any, neuron: Constants) -> Any:
+    """How long the `wanted` lanes take to fire with no more input.
+
+    The potential is concave while it rises, so Newton's method from the left never steps over the crossing.
+    """
+    slow, difference, _ = neuron.shape
+    wait, now, flowing = splat(ZERO), potential, current
+    for _ in range(30):
+        lacking, slope = neuron.threshold * EARLY - now, flowing * difference - now * slow
+        step = where(lacking > 0, where(slope > 0, lacking / slope, NEVER), ZERO)
+        wait = where(wanted, wait + step, wait)
+        wanted &= (step > 5e-4) & (wait < NEVER)
+        if not bits(wanted):
+            break
+        now, flowing = _later(potential, current, _decayed(wait * slow), _decayed(wait * difference))
+    return wait
+
+
+@loop
+def _cross_biexponentials(synapses: Array, size: int, batch: Batch, neuron: Constants, window: float) -> None:
+    """Follow the potential and the synaptic current from spike to spike, up to the gap that has the crossing."""
+    blocks, stride = synapses.shape[1], 3 * synapses.shape[3] * LANES
+    slow, difference, scale = neuron.shape
+    times, slow_losses, extra_losses = batch.sorted_times, batch.decays[0], batch.decays[1]
+    for volley in batch.live[:size]:
+        count = _sort(batch, volley)
+        for spike in range(0, count, LANES):
+            gaps = maximum(load(times, spike + 1) - load(times, spike), 0)
+            store(slow_losses, spike, _decayed(gaps * slow))
+            store(extra_losses, spike, _decayed(gaps * difference))
+        for block in range(blocks):
+            at = (batch.banks[volley] + block) * stride
+            potential = current = since = splat(ZERO)
+            searching = since == 0
+            for spike in range(count):
+                height = load(synapses, at + batch.sorted_lines[index(spike)] * LANES)
+                current = where(searching, fma(height, scale, current), current)
+                gap = times[index(spike + 1)] - times[index(spike)]
+                if spike + 1 == count or gap == 0:
+                    continue
+                then, flowing = _later(potential, current, slow_losses[spike], extra_losses[spike])
+                searching &= then < neuron.threshold
+                # A potential that ends the gap below the threshold may have peaked above it on the way.
+                tangent = fma(current * difference - potential * slow, gap, potential)
+                doubtful = (
+                    searching & (tangent >= neuron.threshold * EARLY) & (flowing * difference < then * slow)
+                )
+                if bits(doubtful):
+                    searching ^= doubtful & (_wait(potential, current, doubtful, neuron) <= gap)
+                potential, current = where(searching, then, potential), where(searching, flowing, current)
+                since = where(searching, times[index(spike + 1)], since)
+            crossing = since + _wait(potential, current, since < NEVER, neuron)
+            store(batch.crossings, (volley * blocks + block) * LANES, crossing)
+        batch.firsts[volley] = _first(batch, volley, blocks, neuron)
+
+
+@inline
+def _sum_arrivals(synapses: Array, at: int, batch: Batch, spikes: int) -> int:
+    """Sum a block's heights over the sorted spikes that arrive together, and give the number of arrivals."""
+    count, previous, heights = 0, -NEVER, splat(ZERO)
+    for spike in range(index(spikes)):
+        time = batch.sorted_times[spike]
+        heights = fma(heights, time == previous, load(synapses, at + batch.sorted_lines[spike] * LANES))
+        count += time != previous
+        store(batch.heights, (count - 1) * LANES, heights)
+        batch.arrivals[index(count - 1)] = previous = time
+    return count
+
+
+@inline
+def _on_curve(batch: Batch, arrivals: int, neuron: Constants, time: float) -> Any:
+    """A block's potential at `time`, its slope, a slope that it never outruns, and how long it stays straight."""
+    pieces, slots, per_ms = neuron.shape
+    potential = slope = steepest = splat(ZERO)
+    straight_for = np.inf
+    for arrival in range(arrivals):
+        since = time - batch.arrivals[index(arrival)]
+        piece = slots[index(min(max(np.int64(since * per_ms), 0), len(slots) - 1))]
+        while pieces[piece, 0] <= since:
+            piece += index(1)
+        left, own_slope = pieces[piece, 0] - since, pieces[piece, 2]
+        # A steep rise that is still far off must not slow the search.
+        own_steepest = min(pieces[piece, 3], max(own_slope, 0.0) + pieces[piece, 4] / left)
+        height = load(batch.heights, arrival * LANES)
+        potential = fma(height, pieces[piece, 1] + own_slope * since, potential)
+        slope, steepest = fma(height, own_slope, slope), fma(height, own_steepest, steepest)
+        straight_for = min(straight_for, left)
+    return potential, slope, steepest, straight_for
+
+
+@loop
+def _cross_curves(synapses: Array, size: int, batch: Batch, neuron: Constants, window: float) -> None:
+    """Leap to the earliest time at which some neuron could cross, until each crosses on a straight piece."""
+    blocks, stride = synapses.shape[1], 3 * synapses.shape[3] * LANES
+    for volley in batch.live[:size]:
+        spikes, horizon = _sort(batch, volley), 1e12
+        for block in range(blocks):
+            arrivals = _sum_arrivals(synapses, (batch.banks[volley] + block) * stride, batch, spikes)
+            time, crossing, safe = 0.0, splat(NEVER), splat(ZERO)
+            while time < horizon:
+                potential, slope, steepest, straight_for = _on_curve(batch, arrivals, neuron, time)
+                lacking = neuron.threshold * EARLY - potential
+                wait = where(lacking > 0, where(slope > 0, lacking / slope, NEVER), ZERO)
+                crossing = where((wait <= straight_for) & (safe < NEVER), wait + time, crossing)
+                safe = where(crossing < NEVER, NEVER, maximum(safe, lacking / steepest + time))
+                # The last terms carry the time past the breakpoint, whatever the rounding.
+                time = max(least(safe) * EARLY, time + straight_for) * (1 + 1e-12) + 1e-9
+                horizon = min(horizon, least(crossing) + window / neuron.dilate + 1e-2)
+            store(batch.crossings, (volley * blocks + block) * LANES, crossing)
+        batch.firsts[volley] = _first(batch, volley, blocks, neuron)
+
+
+def _cross(synapses: Array, size: int, batch: Batch, neuron: Constants, window: float) -> None:
+    """Fill `batch.crossings` and `batch.firsts` for the `size` live volleys, with the response's solver."""
+
+
+@overload(_cross, jit_options={"_nrt": False, "forceinline": True})
+def _choose_solver(synapses, size, batch, neuron, window):  # type: ignore[no-untyped-def]
+    others = {Step: _cross_steps, Biexponential: _cross_biexponentials, Breakpoints: _cross_curves}
+    solver = others.get(neuron.instance_class, _cross_triangles)
+    return lambda synapses, size, batch, neuron, window: solver(synapses, size, batch, neuron, window)
 
 
 @inline
@@ -292,7 +523,7 @@ def _solve(source: Source, cells: int, fields: Array, synapses: Array, neuron: C
     size = min(len(batch.origins), end - first)
     starts, lines, times, origins, lasts = batch[:5]
     merge(source, cells, fields, neuron.t_max, first, size, starts, lines, times, origins, lasts)
-    _cross(synapses, first, size, batch, neuron, window)
+    _cross(synapses, _distinct(synapses, first, size, batch), batch, neuron, window)
     return size
 
 

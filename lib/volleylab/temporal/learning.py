@@ -63,7 +63,7 @@ def calibrated(column: Column, normalised: Volleys, reach: float) -> Column:
     for index in np.random.default_rng(0).permutation(spiking)[:101]:
         lines = normalised.lines[normalised.starts[index] : normalised.starts[index + 1]]
         weights = column.bank[index % len(column.bank)][:, lines]
-        sums.append(kernels.triangle(weights, column.neuron)[0].sum(axis=1).max())
+        sums.append(kernels.height_and_rise(weights, column.neuron)[0].sum(axis=1).max())
     return Column(column.weights, column.neuron.replace(threshold=max(0.001, reach * float(np.median(sums)))))
 
 

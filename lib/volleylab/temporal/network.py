@@ -79,7 +79,7 @@ class Network(Classifier):
         return self.with_window(min(1e6, float(needed + margins[margins < needed].max(initial=0)) / 2))
 
     def curve(self, data: Dataset, points: int = 50) -> "pd.DataFrame":
-        """Coverage, and accuracy on the answered examples, as the window widens."""
+        """The ``accuracy`` (of all examples), ``coverage`` and ``answered_accuracy`` as the ``window`` widens."""
         import pandas as pd
 
         times, targets = self.class_times(data), self.schema.targets(data)
@@ -89,8 +89,8 @@ class Network(Classifier):
         for window in np.unique(np.quantile(finite, np.linspace(0, 0.98, points))):
             scores = measure(race(times, window)[0], targets)
             if scores["coverage"]:
-                rows.append((window, scores["coverage"], scores["answered_accuracy"]))
-        return pd.DataFrame(rows, columns=["window", "coverage", "accuracy"])
+                rows.append((window, scores["accuracy"], scores["coverage"], scores["answered_accuracy"]))
+        return pd.DataFrame(rows, columns=["window", "accuracy", "coverage", "answered_accuracy"])
 
     def tap(self, data: Any, unit: int, field: int | None = None) -> Volleys:
         """What leaves unit number ``unit``: every field's volley for each example in turn, or one field's."""

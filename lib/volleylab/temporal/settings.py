@@ -6,17 +6,25 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..params import Param, Settings, param
+from .curve import Curve
 
 if TYPE_CHECKING:
     from .volleys import Volleys
 
 PRESETS = ("quick", "best")
+RESPONSES = ("triangle", "ramp", "step", "biexponential")
 THRESHOLD_PER_SPIKE = 2.125  # The slides' 34, over the 16 spikes of a 4x4 field.
 
 
 @dataclass(frozen=True)
 class Neuron(Settings):
-    """Smith's excitatory neuron. The defaults are the slides' values for a 4x4 field."""
+    """Smith's excitatory neuron. The defaults are the slides' values for a 4x4 field.
+
+    Each input spike adds a response to the potential, and the neuron fires when the sum reaches the threshold.
+
+    >>> vl.Neuron(threshold=20).replace(response="ramp").idle
+    {'t_fall': 'the ramp response does not fall'}
+    """
 
     t_rise: float = param(
         9.2, "time for a weight of 1 to reach its peak", low=0.001, high=1e4, unit="ms",
@@ -43,10 +51,20 @@ class Neuron(Settings):
     dilate: float = param(
         0.82, "output latency over crossing time", low=0.001, high=100, label="Dilate", slider=(0.1, 2, 0.01)
     )
+    response: str | Curve = param(
+        "triangle",
+        "shape of the potential that one spike adds",
+        choices=RESPONSES,
+        also=Curve,
+        label="Response",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.t_rise <= self.gamma:
+        if self.response == "biexponential" or "t_rise" in self.idle:
+            return
+        # The ramp of Smith's later papers has t_rise equal to gamma.
+        if self.t_rise < self.gamma or (self.t_rise == self.gamma and self.response != "ramp"):
             raise InputError(
                 f"t_rise is {self.t_rise:g}, but must exceed gamma = t_max / w_max = {self.gamma:g} ms, "
                 "or small weights would peak before they start."
@@ -56,6 +74,23 @@ class Neuron(Settings):
     def gamma(self) -> float:
         """Milliseconds per unit of value."""
         return self.t_max / self.w_max
+
+    @property
+    def delay(self) -> float:
+        """The fixed delay of every output spike. Without it, a ``dilate`` under 1 could put one before its cause."""
+        return max(0.0, 1 - self.dilate) * self.t_max
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The parameters that this response ignores, each with the reason."""
+        if isinstance(self.response, Curve):
+            return dict.fromkeys(["t_rise", "t_fall"], "a curve has times of its own")
+        if self.response == "step":
+            return dict.fromkeys(["t_rise", "t_fall"], "the step response neither rises nor falls")
+        return {"t_fall": "the ramp response does not fall"} if self.response == "ramp" else {}
+
+
+SLIDES = Neuron()
 
 
 @dataclass(frozen=True)

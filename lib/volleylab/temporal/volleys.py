@@ -10,10 +10,9 @@ from ..errors import InputError
 from ..parallel import kernel
 from ..simd import LANES
 from . import kernels
-from .settings import WTA, Neuron
+from .settings import SLIDES, WTA, Neuron
 
 ALONE = np.zeros((1, 1), np.int32)  # The field that takes one volley as it is.
-SLIDES = Neuron()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -233,7 +233,7 @@ class NetworkExplorer(Panel):
                 self._curve = {choice: self.model.network.curve(pair[1][:TESTED])}
         curves = ({WIRED: self.wiring.curve} if self.wiring.network else {}) | self._curve
         traces = [
-            {"x": curve.coverage, "y": curve.accuracy, "name": name, "mode": "lines"}
+            {"x": curve.coverage, "y": curve.answered_accuracy, "name": name, "mode": "lines"}
             | {"line": {"color": style.BLUE if name == WIRED else style.ORANGE}}
             for name, curve in curves.items()
         ]

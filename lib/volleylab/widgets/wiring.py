@@ -105,7 +105,11 @@ class Wiring:
             )
             return
         half = self.curve.iloc[(self.curve.coverage - 0.5).abs().argmin()]
-        facts = {"fields": count, "accuracy": number(half.accuracy), "at coverage": number(half.coverage, 2)}
+        facts = {
+            "fields": count,
+            "accuracy": number(half.answered_accuracy),
+            "at coverage": number(half.coverage, 2),
+        }
         self.summary.value = markup.stats(facts)
 
     def _cell(self, corner: Any) -> list[int]:
