@@ -133,6 +133,8 @@ def test_a_table_on_another_scale_is_refused(rows):
     assert schema.pixels(raw[0] * slip)[0, 0, 4, 0] == 255  # One outlier is clipped.
     with pytest.raises(vl.InputError, match="feature 5"):
         schema.pixels(raw * slip)
+    with pytest.warns(UserWarning, match="feature 1 lie mostly outside"):
+        schema.pixels(raw + 3.5 * (np.arange(13) == 0))
 
 
 def test_only_pictures_are_taken_for_images(sample):

@@ -51,6 +51,12 @@ def test_faint_pictures_at_the_models_size_and_without_its_schema(sample, models
     assert models[0].score(data) >= models[0].score(clean) - 0.03
 
 
+def test_pale_pictures_are_deepened_for_any_model_of_a_plain_ground(digits):
+    schema, few = Schema.learn(digits[0]), digits[1].images[:30]
+    data = read({f"{n:02}.png": encoded(120 - 6 * image) for n, image in enumerate(few)}, schema)
+    assert np.abs(schema.pixels(data) - schema.pixels(few).astype(int)).mean() < 2
+
+
 def test_only_handwriting_is_moved_or_inked(sample, digits):
     assert Schema.learn(digits[0]).hand is None
     data = sample[1][:100]

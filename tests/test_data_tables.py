@@ -67,6 +67,8 @@ WRITERS = {
     "title, no header": lambda f: "Measurements\n" + plain(f, header=False),
     "units": lambda f: plain(f).replace("\n", "\n" + "cm," * (f.shape[1] - 1) + "\n", 1),
     "excel": padded,
+    "empty column": lambda f: plain(f.assign(gap="")[["gap", *f.columns]]),
+    "spaces in cells": lambda f: plain(f).replace("setosa", "setosa ", 1),
     "gzip": lambda f: gzip.compress(plain(f).encode()),
 }
 

@@ -1,6 +1,7 @@
 """The columns of a CSV file, a workbook or a DataFrame, before anything is decided about them."""
 
 import io
+import unicodedata
 import zipfile
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,7 +43,9 @@ class Column:
     def distinct(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's index among the distinct cells, and those as text."""
         codes, cells = pd.factorize(self.cells, use_na_sentinel=False)
-        return codes, np.array(["" if pd.isna(cell) else str(cell).strip() for cell in cells], object)
+        texts = ["" if pd.isna(cell) else unicodedata.normalize("NFC", str(cell).strip()) for cell in cells]
+        same, distinct = pd.factorize(np.array(texts, object))
+        return same[codes], distinct
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -69,6 +72,10 @@ class Column:
         return not self.is_text and not (
             self.numbers.dtype.kind == "f" and (np.floor(self.numbers) < self.numbers).any()
         )
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(pd.isna(self.cells).all())
 
     @property
     def is_unique(self) -> bool:

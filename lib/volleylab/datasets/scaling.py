@@ -1,6 +1,7 @@
 """From the user's values to the bytes that the models take. Values on another scale are refused."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -71,10 +72,13 @@ def check_table(rows: np.ndarray, low: np.ndarray, high: np.ndarray, names: tupl
     rows, low, high = sample(rows), np.broadcast_to(low, rows.shape[1]), np.broadcast_to(high, rows.shape[1])
     stray, span = strays(rows, low, high), high - low
     far = ((rows < low - span) | (rows > high + span)).sum(axis=0)
-    if stray.sum() > max(stray.size / 3, 3) or far.max(initial=0) > max(len(rows) / 2, 4):
-        worst = int(np.argmax(far + stray.sum(axis=0)))
-        feature = repr(names[worst]) if names else worst + 1
-        raise other_scale(f"The values of feature {feature}", rows[:, worst], low[worst], high[worst])
+    worst = int(np.argmax(far + stray.sum(axis=0)))
+    values = f"The values of feature {repr(names[worst]) if names else worst + 1}"
+    most = max(len(rows) / 2, 4)
+    if stray.sum() > max(stray.size / 3, 3) or far.max() > most:
+        raise other_scale(values, rows[:, worst], low[worst], high[worst])
+    if stray[:, worst].sum() > most:
+        warnings.warn(f"{values} lie mostly outside the model's range, and are clipped.", stacklevel=4)
 
 
 def image_bytes(images: np.ndarray, low: float, high: float, contrast: float, pictures: bool) -> np.ndarray:
@@ -155,6 +159,17 @@ def light_border(images: np.ndarray, middle: float) -> np.ndarray:
     """The share of each image's border that is light."""
     edges = images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]
     return (np.concatenate(edges, axis=1) > middle).mean(axis=(1, 2))
+
+
+def deepened(pixels: np.ndarray, contrast: float) -> np.ndarray:
+    """Pictures of bytes, each stretched to the full range if it is clearly paler than any in training."""
+    least, span = pixels.min(**EACH), spans(pixels)
+    pale = (span > 0) & (span < 0.8 * 255 * contrast)
+    return (
+        _stretched(pixels, pale * least, np.where(pale, least + span, 255)).astype(np.uint8)
+        if pale.any()
+        else pixels
+    )
 
 
 def on_dark(pixels: np.ndarray) -> np.ndarray:

@@ -186,7 +186,7 @@ class Schema:
                 return data.images.reshape(-1, *self.shape)
         pixels = scaling.image_bytes(self._view(data), self.low[0], self.high[0], self.contrast, pictures)
         if self.ground and pictures:  # A scan may come either way round, whatever the model saw.
-            return scaling.on_dark(pixels)
+            return scaling.on_dark(scaling.deepened(pixels, self.contrast))
         pixels = (
             np.invert(pixels, order="C")
             if self.ground == "light"

@@ -27,6 +27,8 @@ def read_table(cells: Cells, name: str, options: Options, schema: Schema | None)
     """The examples in a table: for a model's ``schema`` as its training file was read, or else on their own."""
     ignored, kept = cells.find_all("ignore", options.ignore), cells.find_all("keep", options.keep)
     columns = _without(cells.columns, ignored)
+    has_gaps = options.layout in ("series", "spikes")
+    columns = [column for column in columns if has_gaps or not column.is_empty]
     if not columns:
         raise InputError("It has no columns of data.")
     label = _asked_label(cells, columns, options.label, kept)
@@ -34,7 +36,7 @@ def read_table(cells: Cells, name: str, options: Options, schema: Schema | None)
         label, features = _as_learned(cells, columns, label, schema)
     else:
         label, features = _on_its_own(columns, label, kept, options)
-    values = _values(cells, features, options, gaps=options.layout in ("series", "spikes"))
+    values = _values(cells, features, options, has_gaps)
     labels = _labels(cells, label, check=options.label == "auto" and not schema) if label else None
     data = Dataset(
         values, labels, name, options.layout, columns=column_names(column.name for column in features)
@@ -177,12 +179,14 @@ def _distinctive(columns: Columns) -> Columns:
 
 def _could_label(column: Column, columns: Columns) -> bool:
     """Whether its values could be classes: whole numbers or words, each with some examples."""
+    if not (column.is_text or column.is_whole):
+        return False
     classes, rows = len(column.distinct[1]), len(column.cells)
     if column.is_text:
         return classes <= max(rows / 2, ENOUGH_ROWS)
     if column not in (columns[0], columns[-1]):
-        return column.is_whole and 1 < classes <= rows / 4
-    if not column.is_whole or not 1 < classes <= min(rows - 1, max(rows / 2, 3)):
+        return 1 < classes <= rows / 4
+    if not 1 < classes <= min(rows - 1, max(rows / 2, 3)):
         return False
     # Beside a square image, an end that follows its neighbour is the image's corner.
     neighbour = columns[1 if column is columns[0] else -2] if square(len(columns) - 1) else None
@@ -233,8 +237,8 @@ def _gives_the_label_away(column: Column, label: Columns) -> str:
     return ""
 
 
-def _values(cells: Cells, features: Columns, options: Options, gaps: bool) -> np.ndarray:
-    """The features as (rows, features). With ``gaps``, an empty or missing cell is NaN."""
+def _values(cells: Cells, features: Columns, options: Options, has_gaps: bool) -> np.ndarray:
+    """The features as (rows, features). If it ``has_gaps``, an empty or missing cell is NaN."""
     if not features:
         raise InputError("It has no columns of data.")
     if text := [column for column in features if column.is_text]:
@@ -244,7 +248,7 @@ def _values(cells: Cells, features: Columns, options: Options, gaps: bool) -> np
         bad = ~np.isfinite(column.numbers)
         if bad.any():
             codes, texts = column.distinct
-            if gaps:
+            if has_gaps:
                 bad &= np.array([text.lower() not in MISSING for text in texts])[codes]
             if bad.any():
                 raise _bad_cell(cells.lines[bad.argmax()], column, texts[codes[bad.argmax()]], options)
