@@ -208,7 +208,10 @@ def test_loose_pictures_are_fitted_to_a_model(few, digits):
     assert data.labels is None
     assert data.files[3] == "03.png"
     expected = [np.asarray(Image.fromarray(image).resize((8, 8))) for image in few.images]
-    assert np.abs(Schema.learn(digits[0]).pixels(data)[..., 0] - np.array(expected, int)).mean() < 1
+    for found, wanted in zip(Schema.learn(digits[0]).pixels(data)[..., 0], expected, strict=True):
+        # Shrinking pales the strokes, and the palest pictures are deepened again.
+        assert np.abs(found * (wanted.max() / found.max()) - wanted).mean() < 1
+        assert found.max() > 170
 
 
 X, Y = np.arange(96.0).reshape(6, 4, 4), np.arange(6) % 2
