@@ -53,8 +53,9 @@ def visit(browser, demo):
     """``visit("field", "t_rise=10")`` opens a dashboard. It must fit, need no network and log no error."""
     pages = []
 
-    def visit(name, query=""):
+    def visit(name, query="", script=""):
         pages.append(browsing.new_page(browser, demo.address))
+        pages[-1].add_init_script(script or ";")
         pages[-1].goto(f"{demo.address}voila/render/{name}.ipynb?{query}")
         browsing.settle(pages[-1])
         return pages[-1]

@@ -209,4 +209,5 @@ def _spare_fonts() -> list[str]:
 def _letters() -> set[int]:
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
-    return {code for name in _fonts() for code in get_font(findfont(FontProperties([name]))).get_charmap()}
+    fonts = (get_font(findfont(FontProperties(family=[name]))) for name in _fonts())
+    return {code for font in fonts for code in font.get_charmap()}

@@ -78,13 +78,13 @@ class DataChooser(w.VBox):
     def __init__(self, panel: "Panel") -> None:
         self._panel = panel
         self._chosen: Item | None = None
-        self._downloads = {
+        self.downloads = {
             name: panel.button(label, functools.partial(self.download, name))
             for name, label in _DOWNLOADS.items()
         }
         self.summary, self.files = w.HTML(), Files(self.read, panel.button("Dismiss", self._dismiss))
         self.upload = Upload("Upload data", self.read, panel.guard, multiple=True)
-        mnist, fashion = self._downloads.values()
+        mnist, fashion = self.downloads.values()
         own = markup.folded("Your own data", w.HTML(markup.note(_KINDS)), self.upload, fashion)
         super().__init__([panel.controls["data"], self.summary, mnist, own, self.files])
         self._show_downloads()
@@ -113,7 +113,7 @@ class DataChooser(w.VBox):
         self.files.show(self._chosen)
 
     def _show_downloads(self) -> None:
-        for name, button in self._downloads.items():
+        for name, button in self.downloads.items():
             markup.reveal(button, not datasets.on_disk(name))
 
 
@@ -121,7 +121,7 @@ class Files(w.VBox):
     """How to read the chosen files or, until they are dismissed, newer ones that were refused."""
 
     def __init__(self, read: Callable[..., None], dismiss: w.Button) -> None:
-        self._read, self._dismiss = read, dismiss
+        self._read, self.dismiss = read, dismiss
         self.notice, self.menu, self.answer = w.HTML(), w.Dropdown(), w.Text(continuous_update=False)
         self._answers = Controls({}, lambda _, value: self._read_again(self._option, value))
         self._answers.bind("menu", self.menu)
@@ -144,7 +144,7 @@ class Files(w.VBox):
         self.options.show(vars(Options()) | data.options)
         markup.reveal(self.menu, asked.choices)
         markup.reveal(self.answer, asked.option and not asked.choices)
-        markup.reveal(self._dismiss, error)
+        markup.reveal(self.dismiss, error)
 
     def _read_again(self, option: str, value: Any) -> None:
         self._read(self._own.source, **self._own.options | {option: value})

@@ -45,11 +45,15 @@ function keepSettings(model) {
     }, true);
   }
   addEventListener("pageshow", (event) => event.persisted && location.reload()); // Its kernel has gone.
-  addEventListener("beforeunload", (event) => {
-    if (!model.get("at_stake")) return;
-    event.preventDefault();
-    event.stopImmediatePropagation(); // Voila would end the kernel, even if the user chose to stay.
-  }, true);
+}
+
+function askBeforeLeaving(model) {
+  addEventListener("beforeunload", (event) => model.get("at_stake") && event.preventDefault());
+  // Voila ends the kernel with these two calls before the user has answered. The server ends it later.
+  for (const [owner, name] of [[navigator, "sendBeacon"], [model.widget_manager.kernel, "dispose"]]) {
+    const usual = owner[name].bind(owner);
+    owner[name] = (...given) => model.get("at_stake") || usual(...given);
+  }
 }
 
 function serveDialog(model, dialog) {
@@ -88,7 +92,10 @@ async function render({ model, el }) {
   }
   watchConnection(model, el.querySelector(".vl-error"));
   serveDialog(model, el.querySelector("dialog"));
-  if (document.querySelector("[data-voila]")) keepSettings(model);
+  if (document.querySelector("[data-voila]")) {
+    keepSettings(model);
+    askBeforeLeaving(model);
+  }
   await Promise.all(model.get("_views").map((id) => revive(model.widget_manager, id)));
   model.send("shown");
 }
