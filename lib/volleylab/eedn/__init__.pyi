@@ -9,6 +9,8 @@ from .parameters import Parameters as Parameters
 from .presets import funnel as funnel
 from .presets import preset as preset
 from .presets import preset_for as preset_for
+from .progress import history as history
+from .progress import replay as replay
 from .settings import PRESETS as PRESETS
 from .settings import Layer as Layer
 from .settings import Training as Training

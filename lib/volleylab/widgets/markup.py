@@ -119,8 +119,3 @@ def reveal(widget: w.Widget, shown: Any) -> None:
 def sheet(css: str) -> w.HTML:
     """A page's own style sheet, to place anywhere in its layout."""
     return w.HTML(f"<style>{css}</style>", layout={"display": "none"})
-
-
-def keywords(settings: dict[str, Any], *names: str) -> str:
-    """Some settings as the keyword arguments of a call, for a script."""
-    return ", ".join(f"{name}={settings[name]!r}" for name in names)

@@ -1,82 +1,101 @@
-"""Models that outlive a page: examples that are trained once, and one page's model sent to another."""
+"""Where a page's models come from: files, examples that are trained once, and models sent by another page."""
 
 import contextlib
-import os
+import hashlib
 import re
-import tempfile
-from collections.abc import Callable
-from html import escape
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import ipywidgets as w
 import platformdirs
 
-from .. import datasets, eedn, storage, temporal
+from .. import datasets, storage
 from ..datasets import Dataset
 from ..errors import InputError
-from .old.panel import request
+from .data import named
+from .state import Item
 
-EXAMPLE_IMAGES = 10_000
 _LEARNERS = "datasets", "eedn", "temporal"
-_PREFIX, _FILE = "volleylab-model-", "sent.volley"
+_TRIED = 100  # Examples by which a model is judged to know a data set.
 
 
-def remembered(name: str, make: Callable[[], Any]) -> Any:
-    """``make()``, kept in the user's cache under ``name`` until the library changes."""
-    path = platformdirs.user_cache_path("volleylab", appauthor=False) / "examples" / f"{name}.volley"
-    sources = (file for part in _LEARNERS for file in (Path(__file__).parents[1] / part).glob("*.py"))
+def opened(path: str | Path) -> Item:
+    """The model in a user's file."""
+    model, name = storage.load(path), Path(path).name
+    return Item(f"{name} (file)", f"vl.load({name!r})", lambda: model)
+
+
+def given(name: str, model: Any) -> Item:
+    """A model that came from Python."""
+    return Item(name, "...  # Put here the network that the panel was given.", lambda: model)
+
+
+def ready_made(
+    name: str, data: Item, train: Callable[[], Iterable[Any]], on_step: Callable[[Any], Any]
+) -> Any:
+    """The network at the end of ``train()``. A named set's is cached as ``name`` until the library changes."""
+    path = _folder("examples") / f"{name}-{data.name}.volley" if data.name in datasets.NAMES else None
+    sources = (file for part in _LEARNERS for file in (Path(__file__).parents[1] / part).rglob("*.py"))
     with contextlib.suppress(InputError, OSError):
-        if path.stat().st_mtime > max(file.stat().st_mtime for file in sources):
+        if path and path.stat().st_mtime > max(file.stat().st_mtime for file in sources):
             return storage.load(path)
-    model = make()
-    with contextlib.suppress(InputError, OSError):  # A cache that cannot be written only costs time.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        storage.save(model, path)
-    return model
+    for step in train():
+        on_step(step)
+    if path:
+        with contextlib.suppress(InputError, OSError):  # A cache that cannot be written only costs time.
+            _save(step.network, path)
+    return step.network
 
 
-def example(kind: str, name: str = "mnist-sample", on_step: Callable[[Any], None] = lambda step: None) -> Any:
-    """The ``quick`` "eedn" or "temporal" network of a named set."""
-    return quick(kind, name, datasets.load(name)[0], on_step)
+def send(model: Any, title: str) -> str:
+    """Keep a model for other pages, and return the name by which ``received`` finds it.
+
+    The name holds a checksum of the model, so it can never come to mean another.
+    """
+    ticket = hashlib.sha256(storage.to_bytes(model)).hexdigest()[:12]
+    _save(model, _folder("sent") / f"{ticket}.volley")
+    return f"{title} ({ticket})"
 
 
-def quick(kind: str, name: str, train: Dataset, on_step: Callable[[Any], None]) -> Any:
-    """A ``quick`` network of a set's first images. If ``name`` is a named set's, it is trained only once."""
-
-    def make() -> Any:
-        few = train[:EXAMPLE_IMAGES]
-        for step in eedn.train(few, "quick") if kind == "eedn" else temporal.train(few, "quick"):
-            on_step(step)
-        return step.network
-
-    return (
-        remembered(f"{kind}-quick-{name}", make) if name == train.name and name in datasets.NAMES else make()
-    )
+def received(name: Any) -> Item | None:
+    """The model that was sent under this name, if this machine has it."""
+    match = re.fullmatch(r".{1,60} \(([0-9a-f]{12})\)", str(name))
+    if match and (path := _folder("sent") / f"{match[1]}.volley").is_file():
+        code = "vl.load('eedn.volley')  # The chip page gives this file under Export."
+        return Item(name, code, lambda: storage.load(path))
+    return None
 
 
-class Handover(w.HTML):
-    """Empty until ``offer``; then a link that opens another page on a model, while this page stays open."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._folder = tempfile.TemporaryDirectory(prefix=_PREFIX)
-
-    def offer(self, model: Any, page: str, label: str) -> None:
-        folder = Path(self._folder.name)
-        storage.save(model, folder / _FILE)
-        address = f"{request()[0]}/{page}.ipynb?sent={folder.name.removeprefix(_PREFIX)}"
-        self.value = f'<a href="{escape(address)}" target="_blank">{escape(label)}</a>'
-        if "VOILA_REQUEST_URL" not in os.environ:
-            self.value += " (needs <code>volleylab demo</code>)"
+def reads(model: Any, examples: Dataset) -> bool:
+    """Whether these examples have the form that a model takes."""
+    try:
+        model.schema.pixels(examples[:_TRIED])
+    except InputError:
+        return False
+    return True
 
 
-def received() -> Any:
-    """The model that another page sent to this one, or None."""
-    ticket = request()[1].get("sent")
-    if ticket is None:
-        return None
-    path = Path(tempfile.gettempdir(), _PREFIX + ticket, _FILE)
-    if not re.fullmatch(r"\w+", ticket) or not path.is_file():
-        raise InputError("The page that sent this model has been closed. Send it again, or upload its file.")
-    return storage.load(path)
+def known_data(model: Any, data: Item) -> Item:
+    """``data`` or, if the model does not know it, a named set that suits the model better."""
+    now = _accuracy(model, data.value[0])
+    if now >= 0.5:
+        return data
+    others = (named(name) for name in datasets.NAMES if datasets.on_disk(name))
+    accuracies = {other: _accuracy(model, other.value[0]) for other in others}
+    best = max(accuracies, key=accuracies.__getitem__)
+    return best if accuracies[best] > 0.5 or now < 0 <= accuracies[best] else data
+
+
+def _accuracy(model: Any, examples: Dataset) -> float:
+    """The accuracy on a few of the examples, or -1 if the model cannot read them."""
+    few = examples[:: len(examples) // _TRIED + 1]
+    return float(model.score(few)) if reads(model, few) else -1
+
+
+def _folder(name: str) -> Path:
+    return platformdirs.user_cache_path("volleylab", appauthor=False) / name
+
+
+def _save(model: Any, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    storage.save(model, path)

@@ -119,10 +119,3 @@ class Rows(anywidget.AnyWidget):
     def on_click(self, callback: Callable[[int], None]) -> None:
         """Call back with each row that the user picks. Only Python changes ``value``."""
         self.on_msg(lambda _, message, __: callback(message["row"]))
-
-
-class Pad(anywidget.AnyWidget):
-    """A square to draw on with mouse or finger. ``value`` lists strokes of x, y, x, y, from 0 to 100."""
-
-    _esm = static("pad.js")
-    value = synced(t.List())

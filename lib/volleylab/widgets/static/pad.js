@@ -4,7 +4,7 @@ function render({ model, el }) {
   el.classList.add("vl-pad");
   el.innerHTML = `<canvas width="${SIZE * ZOOM}" height="${SIZE * ZOOM}" role="img" aria-label="Drawing pad"></canvas>`;
   const canvas = el.firstChild, pen = canvas.getContext("2d");
-  let strokes, drawing = false, untouched = true;
+  let strokes, drawing = false;
   pen.scale(ZOOM, ZOOM);
   Object.assign(pen, { lineWidth: 7, lineCap: "round", lineJoin: "round", strokeStyle: "#1c2733" });
 
@@ -35,9 +35,9 @@ function render({ model, el }) {
   canvas.onpointerdown = (event) => {
     if (!event.isPrimary) return;
     canvas.setPointerCapture(event.pointerId);
-    // The first stroke replaces the example that the page opened with.
-    strokes = [...(untouched ? [] : strokes), []];
-    [drawing, untouched] = [true, false];
+    // A stroke replaces the page's own example, and adds to any drawing of the user's.
+    strokes = [...(`${strokes}` === `${model.get("example")}` ? [] : strokes), []];
+    drawing = true;
     extend(event);
   };
   canvas.onpointermove = (event) => drawing && event.isPrimary && extend(event);

@@ -1,0 +1,3 @@
+"""The chip page."""
+
+from .page import ChipExplorer as ChipExplorer

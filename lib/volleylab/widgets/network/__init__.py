@@ -1,0 +1,3 @@
+"""The network page."""
+
+from .page import NetworkExplorer as NetworkExplorer

@@ -1,0 +1,226 @@
+"""The network dashboard: a drawing's spikes cross a temporal network, beside an Eedn network's votes."""
+
+import contextlib
+import functools
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import ipywidgets as w
+import numpy as np
+
+from ... import eedn, temporal
+from ...errors import InputError
+from ...params import require
+from ...plot import style
+from ...plot.fields import accuracy_coverage
+from ...plot.trace import network_trace
+from .. import charts, markup, models
+from ..data import Pair
+from ..markup import card, folded, row
+from ..panel import Panel
+from ..state import Item
+from ..views import Chart, Grid
+from ..votes import Votes
+from . import views, wiring
+from .result import Ballot, Result, compute, follow, script, table
+from .state import READY, SLIDERS, THREE, WIRED, NetworkState
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+GIVEN = "your model"
+
+
+class NetworkExplorer(Panel):
+    """Draw for a temporal ``network`` and an Eedn network ``voter``. Missing ones are trained on the data.
+
+    ``data`` is a set's name or a (train, test) pair. ``settings`` are ``model``, ``coverage``, the ``drawing``
+    or the test ``example``, and for the user's two layers their ``fields`` and those of ``temporal.TwoLayer``.
+
+    >>> voter = vl.eedn.Network.random("quick", (8, 8, 1))
+    >>> panel = vl.widgets.NetworkExplorer(voter=voter, data="digits", model="your two layers")
+    >>> panel.wait().table().part.unique().tolist()
+    ['race', 'chosen window', 'curve of your two layers']
+    >>> panel.close()
+    """
+
+    page = "network"
+    hint = "Draw a digit, then spoil it: when two classes fire too close together, the network abstains."
+    follow = staticmethod(follow)
+
+    def __init__(
+        self,
+        network: temporal.Network | None = None,
+        voter: eedn.Network | None = None,
+        data: Pair | str | None = None,
+        **settings: Any,
+    ) -> None:
+        require("network", network, temporal.Network | None, "a temporal network")
+        require("voter", voter, eedn.Network | None, "an Eedn network")
+        traced = [models.given(GIVEN, network)] if network else []
+        voters = [models.given(GIVEN, voter)] if voter else []
+        super().__init__(NetworkState, data, model=[*traced, READY, WIRED], voter=[*voters, READY])
+        self._ready_made = functools.lru_cache(4)(self._train)
+        self._voter_threads: dict[Item, threading.Thread] = {}
+        self.pad = self.controls.bind("drawing", views.Pad(example=list(THREE)))
+        self.answer, self.flow, self.headline, self.picked = w.HTML(), w.HTML(), w.HTML(), w.HTML()
+        self.voter_title, self.voter_remark, self.votes = w.HTML(), w.HTML(), Votes(244)
+        self.race, self.curves = (
+            Chart("output spike (ms)", "", 236),
+            Chart("coverage", "answered accuracy", 228),
+        )
+        self.map = Grid("Layer-1 fields, by held-out accuracy", "many", "column", "row", 290)
+        self.map.on_click(self.guard()(self._clicked))
+        self._clear = self.button("Clear", self.clear, now=True)
+
+        buttons = row(self._clear, self.button("Next test example", self.next_example, now=True))
+        opener = self.upload("Open a saved model", self.open_model)
+        side = [
+            card("", self.pad, buttons.add_class("vl-tight")),
+            card("", self.controls.box("model", "coverage", "voter"), opener, self.data),
+            card("", folded("Tune your two layers", self.controls.box(*SLIDERS))),
+        ]
+        main = [
+            row(
+                card("", self.answer, self.flow, grow=3, basis=620),
+                card("The last column's race", self.race, basis=280),
+            ),
+            row(
+                card("", self.headline, self.curves, grow=2, basis=330),
+                card("Your two layers: click layer-1 fields", self.map, self.picked, basis=290),
+                card("", self.voter_title, self.votes, self.voter_remark, basis=310),
+            ),
+        ]
+        self.start(side, main, **{"coverage": None if network else 0.97} | settings)
+
+    def clear(self) -> None:
+        self.set(drawing=[], example=None)
+
+    def next_example(self) -> None:
+        """Show the next test example in place of the drawing."""
+        state = self.wanted
+        first = 0 if wiring.has_images(self.state.data) else 1  # Where nothing can be drawn, 0 shows already.
+        following = first if state.example is None else state.example + 1
+        self.set(drawing=[], example=following % len(self.state.data.value[1]))
+
+    def toggle(self, row: int, column: int) -> None:
+        """Add the layer-1 field with this one-based corner, or take away the one that the map shows there."""
+        data, fields = self.state.data, self.wanted.fields
+        cell = functools.partial(charts.nearest_cell, wiring.survey(data))
+        there = [corner for corner in wiring.inside(data, fields) if cell(corner) == cell((row, column))]
+        self.set(
+            fields=[corner for corner in fields if corner not in there] if there else [*fields, (row, column)]
+        )
+
+    def open_model(self, path: str | Path) -> None:
+        """Choose a saved temporal network to trace, or an Eedn network to vote."""
+        model = models.opened(path)
+        require(
+            Path(path).name, model.value, temporal.Network | eedn.Network, "a temporal or an Eedn network"
+        )
+        self.offer("voter" if isinstance(model.value, eedn.Network) else "model", model)
+
+    def wait(self) -> Self:
+        """Return the panel once all changes are done, and its Eedn network is trained."""
+        super().wait()
+        for thread in list(self._voter_threads.values()):
+            thread.join()
+        return super().wait()
+
+    def compute(self, state: NetworkState) -> Result:
+        return compute(state, self._ready_made)
+
+    def show(self, state: NetworkState, result: Result) -> None:
+        network, ballot = result.network, result.ballot
+        names = network.schema.classes
+        self.answer.value, self.flow.value = views.answer(result), views.flow(state, result)
+        times = result.trace.class_times if result.trace else np.full(len(names), np.inf)
+        charts.draw_race(self.race, times, names, network.window)
+        for view in self.pad, self._clear:
+            markup.reveal(view, network.schema.kind == "image")
+
+        self.voter_title.value = markup.tag("h2", f"Eedn on the same input: {state.voter.name}")
+        self.voter_remark.value = views.voter_remark(ballot)
+        markup.reveal(self.votes, isinstance(ballot, Ballot))
+        if isinstance(ballot, Ballot):
+            self.votes.show(ballot.schema, ballot.example, ballot.votes)
+
+        self.headline.value, self.picked.value = views.headline(state, result), views.picked(state, result)
+        views.draw_curves(self.curves, result)
+        markup.reveal(self.map, wiring.has_images(state.data))
+        if wiring.has_images(state.data):
+            views.draw_fields(self.map, state)
+        if state.voter is READY and state.data not in self._voter_threads:
+            thread = threading.Thread(target=self.guard()(self._train_voter), args=[state.data], daemon=True)
+            thread.start()
+            self._voter_threads[state.data] = thread
+
+    def figure(self) -> "Figure":
+        result = self.shown
+        figure = network_trace(result.network, result.example) if result.trace else style.figure(0.01, 2.5)
+        # The curves stand to the right of the trace.
+        width, height = figure.get_size_inches()
+        figure.set_size_inches(total := width + 3.6, height)
+        figure.set_layout_engine("constrained", rect=(0, 0, width / total, 1))
+        ax = figure.add_axes(((width + 0.75) / total, 0.19, 2.7 / total, 0.63))
+        for model, curve in result.curves.items():
+            accuracy_coverage(curve, ax, model.name)
+        if scores := result.scores:
+            ax.plot(scores.coverage, scores.answered_accuracy, "o", color=style.INK, fillstyle="none", ms=9)
+            title = f"{result.model.name}: accuracy {scores.accuracy:.3f}, coverage {scores.coverage:.3f}"
+            basis = f"on {scores.examples:,} test examples of {self.state.data.name}"
+            ax.set_title(style.plain(f"{title}\n{basis}"), size=8)
+        return figure
+
+    def table(self) -> "pd.DataFrame":
+        return table(self.shown)
+
+    def script(self) -> str:
+        return script(self.state, self.shown)
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        """Saved settings may call an opened model by no name of its own, and then mean the latest."""
+        opened = [name for name, model in self.shelves["model"].items() if model.value is not None]
+        if saved.get("model") == GIVEN and opened and GIVEN not in opened:
+            saved = saved | {"model": opened[-1]}
+        super()._restore(saved)
+
+    def _clicked(self, row: int, column: int) -> None:
+        survey = wiring.survey(self.state.data)
+        self.toggle(int(survey.rows[row]), int(survey.columns[column]))
+
+    def _train(self, data: Item) -> Item:
+        def report(step: temporal.Step) -> None:
+            if self.overtaken("data", "model"):
+                raise InterruptedError
+            self.say(f"Training the ready-made network: {step.progress:.0%}")
+
+        network = models.ready_made(
+            "temporal", data, lambda: temporal.train(wiring.parts(data)[0], "quick"), report
+        )
+        return Item(READY.name, "vl.temporal.fit(learning, 'quick')", lambda: network)
+
+    def _train_voter(self, data: Item) -> None:
+        """This has a thread of its own, so that the page answers drawings meanwhile."""
+
+        def tell(outcome: Any) -> None:
+            with self._lock:
+                if self.wanted.voters.get(data) != outcome:
+                    self.post(voters=self.wanted.voters | {data: outcome})
+
+        def report(step: eedn.Step) -> None:
+            if self.closed.is_set():
+                raise InterruptedError
+            tell(f"Training an Eedn network: {round(step.progress, 1):.0%}")
+
+        try:
+            with contextlib.suppress(InterruptedError):
+                tell(
+                    models.ready_made(
+                        "eedn", data, lambda: eedn.train(wiring.parts(data)[0], "quick"), report
+                    )
+                )
+        except InputError as error:
+            tell(str(error))

@@ -1,0 +1,183 @@
+"""What the network page shows for a state, and the table and script of it."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ... import eedn, temporal
+from ...datasets import Dataset, Schema, Scores, sketch
+from ...errors import InputError
+from .. import models
+from ..bounds import within
+from ..state import Item
+from . import wiring
+from .state import READY, SLIDERS, WIRED, NetworkState
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Ballot(NamedTuple):
+    """An Eedn network's votes on an example, and its scores on the test examples if it can read them."""
+
+    schema: Schema
+    example: Dataset
+    votes: np.ndarray
+    scores: Scores | None
+
+
+class Result(NamedTuple):
+    """``network`` is the chosen ``model`` with the window in force. A sentence stands for what cannot be had.
+
+    scores: None if the model cannot read the data. example, trace: None while the pad is blank.
+    curves: the chosen model's, and that of the user's two layers.
+    """
+
+    model: Item
+    network: temporal.Network
+    scores: Scores | None
+    example: Dataset | None
+    trace: temporal.Trace | None
+    wired: Item | str
+    curves: dict[Item, "pd.DataFrame"]
+    ballot: Ballot | str
+
+
+def follow(old: NetworkState, changes: dict[str, Any]) -> NetworkState:
+    """A model of the user's keeps its window, on data that it knows. Each image size keeps its picked fields."""
+    state = old.replace(**changes)
+    if state.model is not old.model and state.model.value is not None:
+        data = changes.get("data") or models.known_data(state.model.value, state.data)
+        state = state.replace(**{"coverage": None, "data": data} | changes)
+    if state.data is not old.data:
+        state = state.replace(**_for_new_data(old, state) | changes)
+    if state.fields is None:
+        state = state.replace(fields=wiring.suggested(state.data))
+    return within(
+        state, {"example": len(state.data.value[1]) - 1}, moved="data" in changes or "drawing" in changes
+    )
+
+
+def _for_new_data(old: NetworkState, state: NetworkState) -> dict[str, Any]:
+    picks = dict(old.other_fields)
+    if old.fields is not None and old.fields != wiring.suggested(old.data):
+        picks[wiring.image_size(old.data)] = old.fields
+    fields = picks.pop(wiring.image_size(state.data), None)
+    changes = {"fields": fields, "other_fields": tuple(sorted(picks.items()))}
+    # A model that cannot read the data gives way to the ready-made one, and stays in its menu.
+    for name, model in ("model", state.model), ("voter", state.voter):
+        unread = model.value is not None and not models.reads(model.value, state.data.value[0])
+        if model is getattr(old, name) and (unread or (model is WIRED and not wiring.has_images(state.data))):
+            changes[name] = READY
+    return changes
+
+
+def compute(state: NetworkState, ready_made: Callable[[Item], Item]) -> Result:
+    """``ready_made(data)`` gives the ``quick`` network of a data set."""
+    settings = temporal.TwoLayer(**state.values(*SLIDERS))
+    wired: Item | str
+    try:
+        wired = wiring.two_layers(state.data, state.fields, settings)
+    except InputError as error:
+        if state.model is WIRED:
+            raise
+        wired = str(error)
+    model: Any = (
+        ready_made(state.data) if state.model is READY else wired if state.model is WIRED else state.model
+    )
+    network, scores = _windowed(model, state.data, state.coverage)
+    example = _example(state, network.schema)
+    drawn = [model, wired] if isinstance(wired, Item) else [model]
+    curves = {each: _curve(each, state.data) for each in drawn if _scores(each.value, state.data)}
+    trace = network.trace(example) if example else None
+    return Result(model, network, scores, example, trace, wired, curves, _ballot(state))
+
+
+def table(result: Result) -> "pd.DataFrame":
+    import pandas as pd
+
+    network, trace, parts = result.network, result.trace, {}
+    if trace:
+        race = pd.DataFrame({"class": network.schema.classes, "spike": trace.class_times}, dtype=object)
+        parts["race"] = race.assign(answer=race.index == trace.answer)
+    parts["chosen window"] = pd.DataFrame([{"window": network.window, **(result.scores or {})}])
+    parts |= {f"curve of {model.name}": curve for model, curve in result.curves.items()}
+    return pd.concat(parts, names=["part"]).reset_index("part")
+
+
+def script(state: NetworkState, result: Result) -> str:
+    lines = ["import pandas as pd\n\nimport volleylab as vl\n", state.data_code, wiring.PARTS]
+    names = {
+        model: "network" if model is result.model else "two_layers"
+        for model in (result.model, *result.curves)
+    }
+    lines += [f"{name} = {model.code}" for model, name in names.items()]
+    if state.coverage is not None and models.reads(result.network, state.data.value[0]):
+        lines.append(f"network = network.with_coverage(validation, {state.coverage})")
+    lines.append("\nparts = {}")
+    if result.example:
+        drawing = f"vl.datasets.sketch({state.settings['drawing']}, network.schema)"
+        example = drawing if _is_drawn(state, result.network.schema) else f"test[{state.example or 0}]"
+        lines += [
+            f"trace = network.trace({example})",
+            'race = pd.DataFrame({"class": network.schema.classes, "spike": trace.class_times}, dtype=object)',
+            'parts["race"] = race.assign(answer=race.index == trace.answer)',
+        ]
+    scores = ", **network.measure(scored)" * bool(result.scores)
+    lines.append(f'parts["chosen window"] = pd.DataFrame([{{"window": network.window{scores}}}])')
+    lines += [
+        f"parts[{f'curve of {model.name}'!r}] = {names[model]}.curve(scored)" for model in result.curves
+    ]
+    return "\n".join([*lines, 'table = pd.concat(parts, names=["part"]).reset_index("part")\nprint(table)\n'])
+
+
+def _is_drawn(state: NetworkState, schema: Schema) -> bool:
+    return bool(state.drawing) and schema.kind == "image"
+
+
+def _example(state: NetworkState, schema: Schema) -> Dataset | None:
+    if _is_drawn(state, schema):
+        return sketch(state.drawing, schema)
+    if state.example is None and schema.kind == "image":
+        return None
+    example: Dataset = state.data.value[1][state.example or 0]
+    return example
+
+
+def _ballot(state: NetworkState) -> Ballot | str:
+    voter: eedn.Network | str = state.voter.value or state.voters.get(
+        state.data, "Preparing an Eedn network…"
+    )
+    if isinstance(voter, str):
+        return voter
+    try:
+        if (example := _example(state, voter.schema)) is None:
+            return "The pad is blank, so there is nothing to vote on."
+        return Ballot(voter.schema, example, voter.votes(example)[0], _scores(voter, state.data))
+    except InputError as error:
+        return str(error)
+
+
+@functools.lru_cache(4)
+def _windowed(model: Item, data: Item, coverage: float | None) -> tuple[temporal.Network, Scores | None]:
+    network, validation = model.value, wiring.parts(data)[1]
+    if coverage is not None and models.reads(network, validation):
+        network = network.with_coverage(validation, coverage)
+    return network, _scores(network, data)
+
+
+@functools.lru_cache(16)
+def _scores(network: Any, data: Item) -> Scores | None:
+    test = wiring.parts(data)[2]
+    return (
+        network.measure(test)
+        if test.labels is not None and len(test) and models.reads(network, test)
+        else None
+    )
+
+
+@functools.lru_cache(4)
+def _curve(model: Item, data: Item) -> "pd.DataFrame":
+    return model.value.curve(wiring.parts(data)[2])

@@ -1,1 +1,0 @@
-"""The earlier panel base, until the last page has moved."""

@@ -1,0 +1,3 @@
+"""The training page."""
+
+from .page import TrainingExplorer as TrainingExplorer

@@ -1,0 +1,104 @@
+"""The training page's state: the settings of a run, and every run that has been made."""
+
+import dataclasses
+import functools
+import math
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ... import datasets, eedn
+from ...errors import InputError
+from ...params import param
+from ..bounds import within
+from ..state import Item, State, custom
+
+if TYPE_CHECKING:
+    from .session import Progress
+
+LIVE = "rate", "hysteresis"
+FIXED = tuple(name for name in eedn.Training.params() if name not in LIVE)
+MOST_LETTERS = 10_000
+
+
+def check_text(name: str, text: Any) -> str:
+    """Any text will do, since half-typed layers are no mistake."""
+    if not isinstance(text, str) or len(text) > MOST_LETTERS:
+        raise InputError(
+            f"{name} must be text of at most {MOST_LETTERS:,} letters, with a layer on each line."
+        )
+    return text
+
+
+def read_layers(text: str) -> tuple[eedn.Layer, ...]:
+    """Layers from lines of features, kernel, stride, padding and groups. Brackets and commas may stay."""
+    layers = []
+    for index, line in enumerate(filter(str.strip, text.splitlines())):
+        words = re.sub(r"[(),\[\]]", " ", line).split()
+        if not 1 <= len(words) <= 5 or not all(re.fullmatch(r"-?[0-9]{1,9}", word) for word in words):
+            raise InputError(f"Layer {index} is {line[:40]!r}, but must be one to five whole numbers.")
+        try:
+            layers.append(eedn.Layer(*map(int, words)))
+        except InputError as error:
+            raise InputError(f"Layer {index}: {error}") from None
+    return tuple(layers)
+
+
+class Recipe(NamedTuple):
+    """All that cannot change during a run. The rate and hysteresis in ``training`` are the defaults."""
+
+    data: Item
+    preset: str
+    layers: str
+    training: eedn.Training
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        fixed = {name: getattr(self.training, name) for name in FIXED}
+        return {"data": self.data, "preset": self.preset, "layers": self.layers, **fixed}
+
+
+@dataclass(frozen=True)
+class TrainingState(State, eedn.Training):
+    """The page shows the last of ``runs`` that has these settings. ``sent`` is a model's name and its data's."""
+
+    preset: str = param("quick", "an architecture with its settings", label="Preset", choices=eedn.PRESETS)
+    layers: str = custom("", "a layer on each line: features, kernel, stride, padding, groups", check_text)
+    layer: int = param(2, "the layer whose weights are shown", low=1, label="Layer shown", slider=(1, 9, 1))
+    image: int = param(
+        0, "the test example whose votes are shown", low=0, label="Test example", slider=(0, 99, 1)
+    )
+    runs: tuple["Progress", ...] = ()
+    sent: tuple[str, str] | None = None
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.data, self.preset, self.layers, eedn.Training(**self.values(*FIXED)))
+
+    @property
+    def examples(self) -> datasets.Dataset:
+        """Those whose votes can be shown."""
+        train, test = self.data.value
+        return test if len(test) else train
+
+
+@functools.lru_cache(8)
+def preset_settings(preset: str, data: Item) -> dict[str, Any]:
+    train = data.value[0]
+    layers, training, _ = eedn.preset_for(preset, datasets.Schema.learn(train), len(train))
+    text = "\n".join(", ".join(map(str, dataclasses.astuple(layer))) for layer in layers)
+    return dataclasses.asdict(training) | {"layers": text}
+
+
+def follow(old: TrainingState, changes: dict[str, Any]) -> TrainingState:
+    """A new preset fills every setting. New data fills those that the user has left as the preset had them."""
+    state = old.replace(**changes)
+    if "preset" in changes or "data" in changes:
+        filled = preset_settings(state.preset, state.data)
+        if state.preset == old.preset and old.layers:
+            usual = preset_settings(old.preset, old.data)
+            filled = {name: value for name, value in filled.items() if getattr(old, name) == usual[name]}
+        state = state.replace(**filled | changes)
+    lines = len(list(filter(str.strip, state.layers.splitlines())))
+    ends = {"layer": lines - 1 if lines > 1 else math.inf, "image": len(state.examples) - 1}
+    return within(state, ends, moved=bool(changes.keys() & {"data", "preset", "layers"}))
