@@ -1,6 +1,7 @@
 """The training and chip pages in a real browser."""
 
 import browsing
+import pytest
 from playwright.sync_api import expect
 
 import volleylab as vl
@@ -12,29 +13,48 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
-def test_training_page_trains_and_sends_its_model(visit, digits):
-    page = visit("training", "data=digits&epochs=3&batch=128")
-    editor, progress = page.locator(".vl-set-layers textarea"), page.locator(".vl-progress")
-    editor.fill("16,1\n10,3")
-    expect(page.locator(".vl-fit")).to_contain_text("the limit is 128")
-    editor.fill("\n".join(map(str, LAYERS)))
-    cores = sum(vl.truenorth.count_cores(LAYERS, (8, 8, 1)))
+def test_the_editor_numbers_its_layers_as_the_messages_do(visit):
+    page = visit("training", "data=digits")
+    editor = page.locator(".vl-layers")
+    expect(editor.locator("small")).to_have_text(["features", "kernel", "stride", "padding", "groups"])
+    editor.locator("textarea").fill("16,1\n\n(10, 3)")
+    expect(page.locator(".vl-fit")).to_contain_text("Layer 1 (10,3,1,0,1) does not fit")
+    assert editor.locator("pre").text_content() == "0\n\n1"
+    editor.locator("textarea").blur()
+    expect(editor.locator("textarea")).to_have_value("16    1\n10    3")
+
+
+def test_a_model_is_trained_downloaded_and_sent(visit, digits):
+    page = visit("training", "data=digits&epochs=3")
+    progress, cores = page.locator(".vl-progress"), sum(vl.truenorth.count_cores(LAYERS, (8, 8, 1)))
+    page.locator(".vl-layers textarea").fill("\n".join(map(str, LAYERS)))
+    press(page, "Step")  # At once: the layers must get there first.
     expect(page.locator(".vl-fit")).to_contain_text(f"Fits: {cores} cores")
-    press(page, "Step")
     expect(progress.locator("b").first).to_have_text("1")
     press(page, "Start")
-    training = vl.eedn.preset("quick", (8, 8, 1), 10, len(digits[0])).training
-    *_, last = vl.eedn.train(digits[0], LAYERS, training=training, epochs=3, batch=128)
     expect(progress).to_contain_text("done")
-    expect(progress).to_contain_text(f"{last.validation_accuracy:.3f}accuracy")
+    with page.expect_download() as download:
+        press(page, "Download model")
+    network = vl.load(download.value.path())
+    expect(progress).to_contain_text(f"{network.score(digits[1]):.3f}test accuracy")
 
     press(page, "Send to chip")
-    link = page.get_by_role("link", name="Open it on the chip page").get_attribute("href")
-    chip = visit("chip", link.partition("?")[2])
-    expect(chip.locator(".vl-stats").first).to_contain_text(f"{cores}cores")
-    expect(chip.locator(".vl-main").first).to_contain_text(
-        f"Accuracy {last.network.score(digits[1][:100]):.2f}"
-    )
+    expect(page.get_by_role("link", name="Open it on the chip page")).to_be_visible()
+    to_chip = page.get_by_role("link", name="Chip", exact=True)
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        to_chip.click(no_wait_after=True)
+    assert asked.value.type == "beforeunload"
+    press(page, "Reset")  # The page that stayed still works.
+    expect(page.locator(".vl-main")).to_contain_text("Run 1 is kept at update 30")
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    to_chip.click()
+    for _ in "opened", "reloaded":
+        expect(page.locator(".vl-main")).to_contain_text("Model: run 1 at update 30")
+        expect(page.locator(".vl-main")).to_contain_text(f"accuracy {network.score(digits[1][:100]):.2f}")
+        page.reload()
+    browsing.settle(page)
 
 
 def test_chip_page_opens_a_file_and_its_cores(visit, digits, tmp_path):
@@ -42,7 +62,7 @@ def test_chip_page_opens_a_file_and_its_cores(visit, digits, tmp_path):
     vl.save(network, tmp_path / "mine.volley")
     chip = vl.truenorth.allocate(network, digits[1])
     page = visit("chip", "model=untrained+quick")
-    main = page.locator(".vl-main").first
+    main = page.locator(".vl-main")
     with page.expect_file_chooser() as chooser:
         press(page, "Open a model")
     chooser.value.set_files(tmp_path / "mine.volley")
@@ -56,3 +76,14 @@ def test_chip_page_opens_a_file_and_its_cores(visit, digits, tmp_path):
     press(page, "Step")
     spikes = vl.truenorth.simulate(chip, network.transduce(digits[1][:1])).spikes[chip.stage == 0].sum()
     expect(main).to_contain_text(f"send {spikes:,} spikes")
+
+
+@pytest.mark.parametrize("name", ["training", "chip", "network"])
+def test_every_result_is_in_view_on_a_laptop_and_nothing_falls_off_a_phone(visit, name):
+    page = visit(name, "data=digits&model=untrained+quick" if name == "chip" else "data=digits")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for card in page.locator(".vl-main .vl-card").all():
+        expect(card).to_be_in_viewport(ratio=0.99, timeout=10_000)
+    page.set_viewport_size({"width": 360, "height": 740})
+    expect(page.get_by_role("link", name="Chip", exact=True)).to_be_in_viewport(ratio=1, timeout=10_000)
+    page.wait_for_function("rendered_cells.scrollWidth <= rendered_cells.clientWidth", timeout=10_000)

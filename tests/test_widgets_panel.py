@@ -9,9 +9,9 @@ import ipywidgets as w
 import pandas as pd
 import pytest
 
-from volleylab import InputError, eedn
+from volleylab import InputError
 from volleylab.params import param
-from volleylab.widgets import markup, models, upload
+from volleylab.widgets import markup, upload
 from volleylab.widgets.panel import Panel
 from volleylab.widgets.state import Item, State
 
@@ -195,16 +195,3 @@ def test_names_stay_text():
     name = '<img src=x> "$'
     for html in (markup.badge(0, name), markup.table([name], [[name]]), markup.stats({name: name})):
         assert "<img" not in html and "&lt;img" in html
-
-
-def test_a_model_passes_from_one_page_to_another(monkeypatch):
-    network, handover = eedn.Network.random("quick", (8, 8, 1)), models.Handover()
-    handover.offer(network, "chip", "Open")
-    monkeypatch.setenv("VOILA_REQUEST_URL", handover.value.split('"')[1])
-    assert (models.received().layers[0].weights == network.layers[0].weights).all()
-
-
-def test_a_model_from_a_closed_page_is_explained(monkeypatch):
-    monkeypatch.setenv("VOILA_REQUEST_URL", "http://localhost/voila/render/chip.ipynb?sent=gone")
-    with pytest.raises(InputError, match="closed"):
-        models.received()

@@ -102,7 +102,11 @@ class ChipExplorer(Panel):
             card("", self.controls.box("image", "tick"), ticks),
         ]
         means = w.HTML(markup.note("Spikes, synaptic events and hops are means for one example."))
-        details = [card("", self.core_title, self.closeup), card("", self.votes), card("", self.resources, means)]
+        details = [
+            card("", self.core_title, self.closeup),
+            card("", self.votes),
+            card("", self.resources, means),
+        ]
         right = w.VBox(details, layout={"flex": "1 1 480px"}).add_class("vl-details")
         self.start(side, [self.notes, row(card("", self.summary, self.map, basis=420), right)], **settings)
         if "sent" in request()[1]:

@@ -37,7 +37,9 @@ def headline(progress: Progress) -> markup.Html:
 
 def basis(progress: Progress) -> markup.Html:
     """What the headline's accuracies were measured on."""
-    test = "Test: measured when the run rests." if progress.running else "Test: there are no labelled examples."
+    test = (
+        "Test: measured when the run rests." if progress.running else "Test: there are no labelled examples."
+    )
     if scores := progress.scores:
         test = f"Test: the network that Download gives, on all {scores.examples:,} test examples; coverage 1."
     validation = "Validation: no examples are held out."
