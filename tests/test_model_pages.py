@@ -66,7 +66,7 @@ def test_long_and_japanese_class_names_can_be_read(page, digits):
     assert len(set(ticks)) == 4 and set(NAMES[2:]) < set(ticks) and max(map(len, ticks)) <= 14
     assert any(name in panel.votes.verdict.value for name in NAMES)
     with warnings.catch_warnings():
-        warnings.simplefilter("error")  # Matplotlib warns of each letter that it would draw as a box.
+        warnings.simplefilter("error", UserWarning)  # Matplotlib warns of each letter that it draws as a box.
         assert panel.export("pdf").startswith(b"%PDF")
     panel.close()
 

@@ -14,8 +14,8 @@ LAYERS = [(4, 3, 1, 1), (32, 3, 2, 1), (40, 2, 2, 0, 2)]
 TEXT = "4 3 1 1\n(32, 3, 2, 1),\n\n40,2,2,0,2"
 
 
-def make():
-    return vl.widgets.TrainingExplorer("digits", layers=TEXT, epochs=3)
+def make(kind=vl.widgets.TrainingExplorer):
+    return kind("digits", layers=TEXT, epochs=3)
 
 
 @pytest.fixture
@@ -164,6 +164,16 @@ def test_a_layer_or_example_that_is_not_there_is_refused(panel):
         assert f"at most {end}" in panel.wait().error and panel.settings[name] <= end
 
 
+class Tolerant(vl.widgets.TrainingExplorer):
+    """Layers that do not fit have no exports. This gives the reason instead, so that pages can be compared."""
+
+    def export(self, kind):
+        return super().export(kind) if kind == "json" or self.shown.progress else self.shown.fit
+
+    def script(self):
+        return super().script() if self.shown.progress else self.shown.fit
+
+
 def some_updates(panel, rng):
     if panel.wait().shown.progress and not panel.shown.progress.done:
         panel.shell.error = ""
@@ -204,7 +214,9 @@ def test_random_actions(seed, tmp_path, monkeypatch):
         move("layers", TEXT, "8 3\n32 2 2", "4 x"),
         move("data", "digits"),
     ]
-    panel = acting.play(make, actions, seed, length=16)
+    panel = acting.play(lambda: make(Tolerant), actions, seed, length=16, script=False)
+    panel.choose(1)
+    assert remade(panel)
     check_nothing_is_lost(panel, None)
     assert made
     panel.close()

@@ -5,7 +5,7 @@ from typing import Any
 from ..errors import InputError
 
 
-def within(state: Any, ends: dict[str, Any], moved: bool) -> Any:
+def within(state: Any, ends: dict[str, int], moved: bool) -> Any:
     """``state`` with no setting past its end. If the ends have ``moved``, it follows; if not, it is refused."""
     beyond = {name: end for name, end in ends.items() if (getattr(state, name) or 0) > end}
     if beyond and not moved:

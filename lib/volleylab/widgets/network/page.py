@@ -159,12 +159,15 @@ class NetworkExplorer(Panel):
 
     def figure(self) -> "Figure":
         result = self.shown
-        figure = network_trace(result.network, result.example) if result.trace else style.figure(0.01, 2.5)
-        # The curves stand to the right of the trace.
-        width, height = figure.get_size_inches()
-        figure.set_size_inches(total := width + 3.6, height)
-        figure.set_layout_engine("constrained", rect=(0, 0, width / total, 1))
-        ax = figure.add_axes(((width + 0.75) / total, 0.19, 2.7 / total, 0.63))
+        if result.trace:  # The curves stand to the right of the trace.
+            figure = network_trace(result.network, result.example)
+            width, height = figure.get_size_inches()
+            figure.set_size_inches(total := width + 3.8, height)
+            figure.set_layout_engine("constrained", rect=(0, 0, width / total, 1))
+            ax = figure.add_axes(((width + 0.8) / total, 0.19, 2.7 / total, 0.63))
+        else:
+            figure = style.figure(4.5, 3)
+            ax = figure.subplots()
         for model, curve in result.curves.items():
             accuracy_coverage(curve, ax, model.name)
         if scores := result.scores:

@@ -159,6 +159,7 @@ class TrainingExplorer(Panel):
         self.fit.value = markup.note(result.fit) if progress else markup.notices([result.fit])
         self.menu.show(state.runs, progress)
         self.notes.value = markup.notices([*views.kept(state, progress), *result.diagnosis])
+        self.controls["layer"].max = state.depth or state.layer
         self._pause.disabled = not (progress and progress.running)
         if state.sent:
             self.handover.show(*state.sent)
@@ -169,7 +170,6 @@ class TrainingExplorer(Panel):
             return
         self.progress.value, self.basis.value = views.headline(progress), views.basis(progress)
         self.speed.value = views.speed(progress)
-        self.controls["layer"].max = len(progress.run.layers) - 1
         self.controls["image"].max = min(len(state.examples), 100) - 1
         network, example = progress.network, state.examples[state.image]
         self.votes.show(network.schema, example, network.votes(example)[0])

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,10 +29,14 @@ def check_text(name: str, text: Any) -> str:
     return text
 
 
+def _lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]
+
+
 def read_layers(text: str) -> tuple[eedn.Layer, ...]:
     """Layers from lines of features, kernel, stride, padding and groups. Brackets and commas may stay."""
     layers = []
-    for index, line in enumerate(filter(str.strip, text.splitlines())):
+    for index, line in enumerate(_lines(text)):
         words = re.sub(r"[(),\[\]]", " ", line).split()
         if not 1 <= len(words) <= 5 or not all(re.fullmatch(r"-?[0-9]{1,9}", word) for word in words):
             raise InputError(f"Layer {index} is {line[:40]!r}, but must be one to five whole numbers.")
@@ -76,6 +79,11 @@ class TrainingState(State, eedn.Training):
         return Recipe(self.data, self.preset, self.layers, eedn.Training(**self.values(*FIXED)))
 
     @property
+    def depth(self) -> int:
+        """How many layers the text puts on the chip."""
+        return max(0, len(_lines(self.layers)) - 1)
+
+    @property
     def examples(self) -> datasets.Dataset:
         """Those whose votes can be shown."""
         train, test = self.data.value
@@ -99,6 +107,5 @@ def follow(old: TrainingState, changes: dict[str, Any]) -> TrainingState:
             usual = preset_settings(old.preset, old.data)
             filled = {name: value for name, value in filled.items() if getattr(old, name) == usual[name]}
         state = state.replace(**filled | changes)
-    lines = len(list(filter(str.strip, state.layers.splitlines())))
-    ends = {"layer": lines - 1 if lines > 1 else math.inf, "image": len(state.examples) - 1}
+    ends = {"layer": state.depth or state.layer, "image": len(state.examples) - 1}
     return within(state, ends, moved=bool(changes.keys() & {"data", "preset", "layers"}))
