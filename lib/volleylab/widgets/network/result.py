@@ -65,7 +65,7 @@ def _for_new_data(old: NetworkState, state: NetworkState) -> dict[str, Any]:
     if old.fields is not None and old.fields != wiring.suggested(old.data):
         picks[wiring.image_size(old.data)] = old.fields
     fields = picks.pop(wiring.image_size(state.data), None)
-    changes = {"fields": fields, "other_fields": tuple(sorted(picks.items()))}
+    changes: dict[str, Any] = {"fields": fields, "other_fields": tuple(sorted(picks.items()))}
     # A model that cannot read the data gives way to the ready-made one, and stays in its menu.
     for name, model in ("model", state.model), ("voter", state.voter):
         unread = model.value is not None and not models.reads(model.value, state.data.value[0])

@@ -1,6 +1,7 @@
 """The network page's workshop: a map of layer-1 fields to pick from, and two layers trained on the picked."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ def two_layers(data: Item, fields: Corners, settings: temporal.TwoLayer) -> Item
         )
     if not inside(data, fields):
         raise InputError("Your two layers need at least one field. Click some on the map.")
-    shape = inside(data, fields), field_size(data), data.value[0].layout.shape[2]
+    shape: tuple[Any, ...] = inside(data, fields), field_size(data), data.value[0].layout.shape[2]
     network = temporal.fit(parts(data)[0], settings.design(*shape))
     code = f"vl.temporal.fit(learning, vl.temporal.{settings!r}.design{shape!r})"
     return Item(WIRED.name, code, lambda: network)
