@@ -1,8 +1,8 @@
-"""Two outside judges: nirtorch reads the NIR file, and SANA-FE runs a mapped network.
+"""Outside judges: Norse and snnTorch read the NIR file, and SANA-FE runs a mapped network.
 
-Run it in an environment of its own, since neither is a dependency:
+Run it in an environment of its own, since none is a dependency:
 
-    pip install . nirtorch sanafe
+    pip install . norse snntorch sanafe
     python benchmarks/truenorth_judges.py
 """
 
@@ -11,10 +11,11 @@ import tempfile
 from pathlib import Path
 
 import nir
-import nirtorch
+import norse.torch
 import numpy as np
 import sanafe
 import torch
+from snntorch.import_nir import import_from_nir
 
 import volleylab as vl
 from volleylab import truenorth as tn
@@ -23,25 +24,23 @@ from volleylab import truenorth as tn
 SMALL = [(2, 4, 6, 0), (120, 3, 1, 1), (100, 2, 1, 0, 4), (40, 2, 2, 0, 4)]
 
 
-class Threshold(torch.nn.Module):
-    def __init__(self, node):
-        super().__init__()
-        self.threshold = torch.from_numpy(node.threshold)
-
-    def forward(self, x):
-        return (x > self.threshold).float()
-
-
 def judge_nir(network, images):
+    """Each framework reads the file with its own importer, and runs one step."""
     with tempfile.TemporaryDirectory() as folder:
         tn.write_nir(network, Path(folder, "network.nir"))
-        module = nirtorch.nir_to_torch(nir.read(Path(folder, "network.nir")), {nir.Threshold: Threshold})
+        modules = {
+            "Norse": norse.torch.from_nir(nir.read(Path(folder, "network.nir"))),
+            "snnTorch": import_from_nir(nir.read(Path(folder, "network.nir"))),
+        }
     pixels = torch.from_numpy(network.schema.pixels(images)).permute(0, 3, 1, 2).float()
-    with torch.no_grad():
-        votes = torch.cat([module(batch)[0] for batch in pixels.split(100)]).flatten(1).numpy()
-    equal = (votes == network.votes(images)).all(1).sum()
-    print(f"nirtorch: the same votes on {equal:,} of {len(images):,} images (target: all)")
-    return equal == len(images)
+    agreed = []
+    for name, module in modules.items():
+        with torch.no_grad():
+            votes = torch.cat([module(batch)[0] for batch in pixels.split(100)]).flatten(1).numpy()
+        equal = (votes == network.votes(images)).all(1).sum()
+        print(f"{name}: the same votes on {equal:,} of {len(images):,} images (target: all)")
+        agreed.append(equal == len(images))
+    return all(agreed)
 
 
 def build(chip, spikes):

@@ -63,6 +63,19 @@ def test_the_bus_gets_a_cell_beside_a_full_grid(tmp_path):
     assert_ranc_agrees(chip, np.ones((1, len(chip.input_core)), bool), tmp_path)
 
 
+def test_energy_charges_each_crossing_between_chips():
+    network, images = random_network(3)
+    chip = tn.row_order(tn.allocate(network))
+    last = chip.layer == chip.layer.max()
+    apart = chip.replace(position=chip.position + np.int32(128) * (last[:, None] & [True, False]))
+    near, far = (tn.simulate(one, images, network.transduce) for one in (chip, apart))
+    arriving = far.neuron_spikes[~last[:, None] & (chip.target_core >= 0) & last[chip.target_core]].sum()
+    assert (near.crossings.sum(), far.crossings.sum()) == (0, 2 * arriving) and arriving
+    extra = 830e-12 * 2 * arriving + 2.3e-12 * (far.hops.sum() - near.hops.sum())
+    assert far.dynamic_joules - near.dynamic_joules == pytest.approx(extra / len(images))
+    assert near.estimated_joules - near.dynamic_joules == pytest.approx(42e-6)
+
+
 def test_nir_file_gives_the_networks_votes(tmp_path):
     network, images = random_network(3)
     tn.write_nir(network, tmp_path / "network.nir")
@@ -78,8 +91,8 @@ def test_nir_file_gives_the_networks_votes(tmp_path):
             windows = np.lib.stride_tricks.sliding_window_view(padded, node.weight.shape[2:], (2, 3))
             x = np.einsum("ncyxij,fcij->nfyx", windows[:, :, ::down, ::across], node.weight)
             x += node.bias[:, None, None]
-        elif isinstance(node, nir.Threshold):
-            x = x > node.threshold
+        elif isinstance(node, nir.LIF):
+            x = x > node.v_threshold
         elif isinstance(node, nir.SumPool2d):
             assert tuple(node.kernel_size) == x.shape[2:]
             x = x.sum((2, 3), keepdims=True)

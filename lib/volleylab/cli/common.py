@@ -48,7 +48,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     """Add ``--data`` and the options that say how to read it."""
     parser.add_argument(
         "--data",
-        help="mnist, fashion, mnist-sample, digits, yin-yang, spike-patterns, or the path of a .npz, .npy, IDX, "
+        help="mnist, fashion, cifar10, mnist-sample, digits, yin-yang, spike-patterns, or the path of a .npz, .npy, IDX, "
         "CSV, .xlsx, .ts, zip or folder (default: mnist if it is on disk, else mnist-sample)",
     )
     group = parser.add_argument_group("reading your own files (needed only when a message asks)")
@@ -71,6 +71,15 @@ def load_data(args: argparse.Namespace) -> Any:
     if args.data is None and train.name == "mnist-sample":
         print("`volleylab download mnist` fetches all 70,000 images.", file=sys.stderr)
     return train, test
+
+
+def read_data(args: argparse.Namespace, schema: Any) -> Any:
+    """The examples for a model with this ``schema`` to predict. Standard error is told what was read."""
+    from .. import datasets
+
+    data = datasets.read(args.data, schema, **reading_options(args))
+    print(f"Data: {data} {schema.scale}", file=sys.stderr)
+    return data
 
 
 def deliver(path: str, write: Callable[[Any], object]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..eedn.settings import PRESETS
 from ..errors import InputError
-from .common import Report, add_data, command, load_data, reading_options
+from .common import Report, add_data, command, load_data, read_data
 
 RANC_IMAGES = 10
 
@@ -35,7 +35,7 @@ def _subject(args: argparse.Namespace) -> tuple[Any, Any]:
     wanted = args.data is not None or args.ranc or args.images
     if args.file is not None:
         network = storage.load(args.file)
-        images = datasets.read(args.data, network.schema, **reading_options(args)) if wanted else None
+        images = read_data(args, network.schema) if wanted else None
     elif wanted:
         train, images = load_data(args)
         schema = datasets.Schema.learn(train)
@@ -47,25 +47,30 @@ def _subject(args: argparse.Namespace) -> tuple[Any, Any]:
 
 
 def _simulation(network: Any, activity: Any, images: Any, trained: bool) -> Report:
+    from ..datasets import measure
+
     values = {
         "images": activity.images,
         **{
             name: getattr(activity, name).sum() / activity.images
-            for name in ("spikes", "synaptic_events", "hops")
+            for name in ("spikes", "synaptic_events", "hops", "crossings")
         },
-        "estimated_joules": activity.estimated_joules,
+        **{name: getattr(activity, name) for name in ("static_joules", "dynamic_joules", "estimated_joules")},
         "votes_equal": bool((activity.votes == network.votes(images)).all()),
     }
     lines = [
         f"Ran {activity.images:,} images of {images.name}; the chip's votes "
         + ("equal the network's." if values["votes_equal"] else "DIFFER from the network's."),
         f"Each image takes {values['spikes']:,.0f} spikes, {values['synaptic_events']:,.0f} synaptic events "
-        f"and {values['hops']:,.0f} hops.",
-        f"Energy, estimated from second-hand figures: {1e6 * activity.estimated_joules:,.0f} uJ an image.",
+        f"and {values['hops']:,.0f} hops, of which {values['crossings']:,.0f} cross between chips.",
+        f"Energy for an image, estimated from second-hand figures: {1e6 * activity.dynamic_joules:,.3g} uJ for that "
+        f"activity, and {1e6 * activity.static_joules:,.0f} uJ for the chips' idle power.",
+        "That leaves out the transduction, the host, and spikes on their way in and out.",
     ]
     if trained and images.labels is not None:
-        values["accuracy"] = (activity.votes.argmax(1) == network.schema.targets(images)).mean()
-        lines.append(f"Accuracy {values['accuracy']:.4f} at coverage 1.")
+        scores = measure(activity.votes.argmax(1), network.schema.targets(images))
+        values |= scores
+        lines.append(f"The chip has {scores}.")
     return Report(values, "\n".join(lines))
 
 

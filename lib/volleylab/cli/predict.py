@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from ..errors import InputError
-from .common import Report, add_data, command, deliver, reading_options
+from .common import Report, add_data, command, deliver, read_data
 
 SHOWN = 20
 
@@ -27,16 +27,12 @@ def run(args: argparse.Namespace) -> Report:
     model = storage.load(args.model)
     if not isinstance(model, datasets.Classifier):
         raise InputError(f"{args.model} holds a {type(model).__name__}, but must hold a trained network.")
-    data = datasets.read(args.data, model.schema, **reading_options(args))
-    reading = " ".join(
-        [f"{data.name}: {len(data):,} examples of {data.layout}.", *data.notes, model.schema.scale]
-    )
-    print(f"Data: {reading}", file=sys.stderr)
+    data = read_data(args, model.schema)
     answers = model.classify(data)
     predictions = model.schema.labels(answers).tolist()
     values = {
         "data": data.name,
-        "reading": reading,
+        "reading": str(data),
         "predictions": predictions,
         "coverage": (answers >= 0).mean(),
     }

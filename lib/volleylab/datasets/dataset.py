@@ -97,11 +97,14 @@ class Dataset:
         return len(self.images)
 
     def __repr__(self) -> str:
+        return f"<Dataset {self}>"
+
+    def __str__(self) -> str:
         classes = "with no labels" if self.labels is None else f"in {len(np.unique(self.labels))} classes"
         known = self.images[np.isfinite(self.images)] if self.images.dtype.kind == "f" else self.images
         scale = f", with values from {known.min():g} to {known.max():g}" if known.size else ""
         summary = f"{self.name}: {len(self):,} examples of {self.layout} {classes}{scale}."
-        return f"<Dataset {' '.join([summary, *self.notes])}>"
+        return " ".join([summary, *self.notes])
 
     def __getitem__(self, index: Any) -> Self:
         """The examples at a slice, a mask or indices. One index gives a data set of one."""

@@ -111,8 +111,11 @@ class Chip(Frozen):
             np.add.at(total, core[wired] * AXONS + axon[wired], amounts)
         return total.reshape(-1, AXONS)
 
-    def hops(self) -> np.ndarray:
-        """The grid steps that each neuron's spike takes, (C, 256). The trip to the output bus counts 0."""
-        wired = self.target_core >= 0
-        steps = np.abs(self.position[self.target_core * wired] - self.position[:, None])
+    def hops(self, side: int = 1) -> np.ndarray:
+        """The steps that each neuron's spike takes, (C, 256), between cores or between squares of ``side`` cores.
+
+        The trip to the output bus counts 0.
+        """
+        wired, position = self.target_core >= 0, self.position // side
+        steps = np.abs(position[self.target_core * wired] - position[:, None])
         return (steps[..., 0] + steps[..., 1]) * wired

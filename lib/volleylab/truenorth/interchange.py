@@ -11,6 +11,9 @@ from ..files import StrPath, atomic
 from .allocation import require_eedn
 
 MAX_DENSE_WEIGHTS = 1 << 28
+# Frameworks refuse a bare threshold, so a neuron is an LIF that forgets within snnTorch's step of this many seconds.
+# With a threshold of 0, its first step gives the same spikes however long that is.
+TAU = 1e-4
 
 
 def _dense(layer: TernaryLayer) -> np.ndarray:
@@ -36,14 +39,12 @@ def to_nir(network: Network) -> nir.NIRGraph:
             f"Without groups, NIR needs {size:,} weights, but the limit is {MAX_DENSE_WEIGHTS:,}."
         )
     first = network.transduction
-    # NIR fires above its threshold. The transduction fires from 0, and a core's neuron from 1.
-    stages = [(first.weights, first.biases, -float(np.finfo(np.float32).tiny))]
-    stages += [(_dense(layer), layer.leaks, 0.5) for layer in network.layers]
+    # NIR fires above its threshold, here 0. The transduction fires from 0, and a core's neuron from 1.
+    stages = [(first.weights, first.biases + np.finfo(np.float32).tiny)]
+    stages += [(_dense(layer), layer.leaks - 0.5) for layer in network.layers]
     shapes = [network.input_shape, *network.shapes]
     nodes: dict[str, nir.NIRNode] = {"input": nir.Input(np.roll(shapes[0], 1))}
-    for index, (layer, (kernel, bias, threshold)) in enumerate(
-        zip(network.architecture, stages, strict=True)
-    ):
+    for index, (layer, (kernel, bias)) in enumerate(zip(network.architecture, stages, strict=True)):
         nodes[f"conv{index}"] = nir.Conv2d(
             input_shape=shapes[index][:2],
             weight=kernel.astype(np.float32),
@@ -53,7 +54,8 @@ def to_nir(network: Network) -> nir.NIRGraph:
             groups=1,
             bias=bias.astype(np.float32),
         )
-        nodes[f"spike{index}"] = nir.Threshold(np.full(np.roll(shapes[index + 1], 1), threshold, np.float32))
+        zeros = np.zeros(np.roll(shapes[index + 1], 1), np.float32)
+        nodes[f"spike{index}"] = nir.LIF(tau=zeros + TAU, r=zeros + 1, v_leak=zeros, v_threshold=zeros)
     height, width, _ = shapes[-1]
     classes = len(network.schema.classes)
     ballot = (np.arange(classes)[:, None] == network.feature_classes).astype(np.float32)

@@ -12,15 +12,16 @@ from numba import types
 from .. import parallel, simd
 from ..errors import InputError
 from ..params import Frozen, require
-from .chip import AXONS, BUS, NEURONS, TYPES, Chip
+from .chip import AXONS, BUS, NEURONS, SIDE, TYPES, Chip
 from .validation import validate
 
 WORDS = AXONS // 32
 
-# Second-hand figures for a chip at 0.70 V.
+# Second-hand figures, for a chip at 0.70 to 0.775 V.
 IDLE_WATTS = 0.042
-EVENT_JOULES = 2.3e-12
+EVENT_JOULES = 2.5e-12
 HOP_JOULES = 2.3e-12
+CROSSING_JOULES = 830e-12
 TICK_SECONDS = 1e-3
 
 
@@ -76,11 +77,26 @@ class Activity(Frozen):
         """Grid steps that each core's spikes took to other cores."""
         return (self.neuron_spikes * self.chip.hops()).sum(1)
 
+    @cached_property
+    def crossings(self) -> np.ndarray:
+        """How often each core's spikes passed from one chip to the next."""
+        return (self.neuron_spikes * self.chip.hops(SIDE)).sum(1)
+
+    @property
+    def static_joules(self) -> float:
+        """An estimate of what the chips take in one image's tick, even if idle."""
+        return IDLE_WATTS * self.chip.chips * TICK_SECONDS
+
+    @property
+    def dynamic_joules(self) -> float:
+        """An estimate of what one image's synaptic events, hops and crossings between chips take."""
+        events, hops, crossings = self.synaptic_events.sum(), self.hops.sum(), self.crossings.sum()
+        return float(EVENT_JOULES * events + HOP_JOULES * hops + CROSSING_JOULES * crossings) / self.images
+
     @property
     def estimated_joules(self) -> float:
-        """A rough estimate of the energy for one image, from second-hand figures. It is no measurement."""
-        active = EVENT_JOULES * self.synaptic_events.sum() + HOP_JOULES * self.hops.sum()
-        return float(IDLE_WATTS * self.chip.chips * TICK_SECONDS + active / self.images)
+        """Both parts together. The figures behind them are second-hand, so it is no measurement."""
+        return self.static_joules + self.dynamic_joules
 
 
 @simd.intrinsic
