@@ -3,6 +3,8 @@
 import gzip
 import hashlib
 import http.server
+import io
+import tarfile
 import threading
 
 import numpy as np
@@ -21,7 +23,8 @@ class Mirror(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         _, mood, file = self.path.split("/")
         content = CONTENTS[named.FILES.index(file.removesuffix(".gz"))]
-        self.send_response(404 if mood == "gone" else 200)
+        self.server.requests += 1
+        self.send_response(404 if mood == "gone" or (mood == "flaky" and self.server.requests % 3) else 200)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write({"cut": content[:99], "wrong": content[::-1]}.get(mood, content))
@@ -38,6 +41,7 @@ def mirrors(monkeypatch, tmp_path):
     monkeypatch.setattr(named, "_cache", lambda: tmp_path / "cache")
     monkeypatch.setitem(named.MD5, "mnist", [hashlib.md5(content).hexdigest() for content in CONTENTS])
     with http.server.HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.requests = 0
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
 
         def use(*moods):
@@ -72,6 +76,27 @@ def test_a_failed_download_leaves_nothing(mood, mirrors, tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
+def test_a_download_is_tried_again_and_can_be_shared(mirrors):
+    mirrors("flaky")
+    assert [path.stat().st_mode & 0o044 for path in vl.datasets.download("mnist").iterdir()] == [0o044] * 4
+
+
+def test_cifar10_is_read_from_its_archive(mirrors, tmp_path):
+    records = np.random.default_rng(0).integers(10, size=(6, 4, 3073), dtype=np.uint8)
+    (tmp_path / "data" / "cifar10").mkdir(parents=True)
+    with tarfile.open(tmp_path / "data" / "cifar10" / "cifar-10-binary.tar.gz", "w:gz") as archive:
+        for number in 3, 5, 0, 2, 1, 4:
+            name = "test_batch" if number == 5 else f"data_batch_{number + 1}"
+            member = tarfile.TarInfo(f"cifar-10-batches-bin/{name}.bin")
+            member.size = records[number].size
+            archive.addfile(member, io.BytesIO(records[number].tobytes()))
+    train, test = vl.datasets.load("cifar10")
+    assert (len(train), str(train.layout)) == (20, "32x32x3")
+    green = train.layout.view(train.images)[..., 1].reshape(5, 4, 1024)
+    np.testing.assert_array_equal(green, records[:5, :, 1025:2049])
+    assert test.labels.tolist() == [named.CIFAR_CLASSES[label] for label in records[5, :, 0]]
+
+
 def test_an_interrupted_download_goes_on_later(mirrors, tmp_path):
     def interrupt(file, done, total):
         if file.startswith("t10k"):
@@ -83,7 +108,7 @@ def test_an_interrupted_download_goes_on_later(mirrors, tmp_path):
     assert len(list((tmp_path / "data" / "mnist").iterdir())) == 2
     seen = []
     vl.datasets.download("mnist", lambda *report: seen.append(report))
-    assert seen[0] == (named.FILES[2], 1 << 16, len(CONTENTS[2]))
+    assert seen[0] == (f"{named.FILES[2]}.gz", 1 << 16, len(CONTENTS[2]))
     assert vl.datasets.on_disk("mnist")
 
 

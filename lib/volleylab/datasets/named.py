@@ -4,8 +4,10 @@ import contextlib
 import hashlib
 import importlib.resources
 import os
+import tarfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import platformdirs
@@ -13,10 +15,10 @@ import platformdirs
 from ..errors import InputError
 from ..files import atomic, can_write_in, reading
 from .arrays import read_array
-from .dataset import Dataset
+from .dataset import Dataset, listed
 from .generated import GENERATED
 
-NAMES = ("mnist", "fashion", "mnist-sample", "digits", *GENERATED)
+NAMES = ("mnist", "fashion", "cifar10", "mnist-sample", "digits", *GENERATED)
 TEST_SHARE = 0.2
 TRIES = 3  # Of each mirror, for each file.
 
@@ -32,6 +34,7 @@ MIRRORS = {
         "https://ossci-datasets.s3.amazonaws.com/mnist/",
     ),
     "fashion": ("https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion/",),
+    "cifar10": ("https://www.cs.toronto.edu/~kriz/",),
 }
 MD5 = {
     "mnist": (
@@ -46,7 +49,9 @@ MD5 = {
         "bef4ecab320f06d8554ea6380940ec79",
         "bb300cfdad3c16e7a12a480ee83cd310",
     ),
+    "cifar10": ("c32a1d4ab5d03f1284b67883e8d87530",),
 }
+CIFAR_CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
 
 Progress = Callable[[str, int, int], object]
 
@@ -84,9 +89,12 @@ def load_named(name: str) -> tuple[Dataset, Dataset]:
     if not paths:
         raise InputError(
             f"{name} is not on disk. Run `volleylab download {name}`, or set VOLLEYLAB_DATA to a folder "
-            f"whose subfolder {name} holds its four IDX files. mnist-sample and digits need no download."
+            f"whose subfolder {name} holds {listed(_files(name))}. "
+            "The sets mnist-sample and digits need no download."
         )
-    x_train, y_train, x_test, y_test = map(_cached_idx, paths)
+    if name == "cifar10":
+        return _cifar(paths[0], "data_batch"), _cifar(paths[0], "test_batch")
+    x_train, y_train, x_test, y_test = (_cached_file(path, "", read_array) for path in paths)
     with reading(paths[0].parent, name):
         return Dataset(x_train, y_train.astype(int), name), Dataset(x_test, y_test.astype(int), name)
 
@@ -109,14 +117,12 @@ def download(name: str, progress: Progress | None = None) -> Path | None:
 
     pooch.get_logger().setLevel("WARNING")
     folder = next(root / name for root in _roots() if _writable(root / name) or root == _cache())
-    for file, md5 in zip(FILES, MD5[name], strict=True):
+    for file, md5 in zip(_files(name), MD5[name], strict=True):
         fetch = pooch.HTTPDownloader(progressbar=_Bar(file, progress), chunk_size=1 << 16, timeout=20)
         failures = []
         for mirror in MIRRORS[name] * TRIES:
             try:
-                path = pooch.retrieve(
-                    f"{mirror}{file}.gz", f"md5:{md5}", f"{file}.gz", folder, downloader=fetch
-                )
+                path = pooch.retrieve(f"{mirror}{file}", f"md5:{md5}", file, folder, downloader=fetch)
                 os.chmod(path, 0o644)  # pooch leaves it to its owner alone, but a class may share the folder.
                 break
             except (OSError, ValueError) as error:
@@ -124,8 +130,8 @@ def download(name: str, progress: Progress | None = None) -> Path | None:
                 failures.append(f"{mirror} ({cause})")
         else:
             raise InputError(
-                f"Could not download {file}.gz from {' or '.join(dict.fromkeys(failures))}. "
-                f"Check the network, or put the four IDX files in {folder}."
+                f"Could not download {file} from {' or '.join(dict.fromkeys(failures))}. "
+                f"Check the network, or put {listed(_files(name))} in {folder}."
             )
     return folder
 
@@ -152,6 +158,10 @@ def _check_name(name: str) -> None:
         raise InputError(f"The data set is {name!r}, but must be one of {', '.join(NAMES)}.")
 
 
+def _files(name: str) -> list[str]:
+    return ["cifar-10-binary.tar.gz"] if name == "cifar10" else [f"{file}.gz" for file in FILES]
+
+
 def _cache() -> Path:
     return platformdirs.user_cache_path("volleylab", appauthor=False)
 
@@ -166,9 +176,9 @@ def _writable(folder: Path) -> bool:
 
 
 def _find(name: str) -> list[Path]:
-    """A set's four files, packed or not, from the first folder that has them all."""
+    """A set's files, packed or not, from the first folder that has them all."""
     for root in _roots():
-        choices = [(root / name / file, root / name / f"{file}.gz") for file in FILES]
+        choices = [(root / name / file.removesuffix(".gz"), root / name / file) for file in _files(name)]
         paths = [plain if plain.is_file() else packed for plain, packed in choices]
         if all(path.is_file() for path in paths):
             return paths
@@ -188,13 +198,26 @@ def _cached(key: str, make: Callable[[], np.ndarray]) -> np.ndarray:
     return array
 
 
-def _cached_idx(path: Path) -> np.ndarray:
+def _cached_file(path: Path, part: str, parse: Callable[[IO[bytes]], np.ndarray]) -> np.ndarray:
     def read() -> np.ndarray:
-        with reading(path, "an IDX file"), path.open("rb") as file:
-            return read_array(file)
+        with reading(path, "a named set's file"), path.open("rb") as file:
+            return parse(file)
 
-    stamp = repr((str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns))
+    stamp = repr((str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns)) + part
     return _cached(hashlib.sha256(stamp.encode()).hexdigest()[:24], read)
+
+
+def _cifar(path: Path, part: str) -> Dataset:
+    """The batches whose names hold ``part``. A record is a label byte, then three planes of 32x32."""
+
+    def parse(file: IO[bytes]) -> np.ndarray:
+        with tarfile.open(fileobj=file) as archive:
+            streams = {member.name: archive.extractfile(member) for member in archive if part in member.name}
+            content = b"".join(stream.read() for _, stream in sorted(streams.items()) if stream)
+        return np.frombuffer(content, np.uint8).reshape(-1, 1 + 3 * 32 * 32)
+
+    records = _cached_file(path, part, parse)
+    return Dataset(records[:, 1:].reshape(-1, 3, 32, 32), np.array(CIFAR_CLASSES)[records[:, 0]], "cifar10")
 
 
 def _sample() -> np.ndarray:
