@@ -66,6 +66,7 @@ def test_random_actions(seed, digits, tmp_path, monkeypatch):
         move("data", "digits", "mnist-sample"),
         move("view", "slides", "heldout", "difference"),
         move("coding", "onoff", "direct", "graded"),
+        move("response", "triangle", "ramp", "step", "biexponential"),
         move("size", 2, 4, 6, 12),
         move("train_count", None, 200, 10**6),
         move("threshold", None, 60, 200),
@@ -246,3 +247,14 @@ def test_the_first_releases_settings_and_link_open_whole(small, monkeypatch):
     for panel in small, vl.widgets.FieldExplorer():
         assert panel.wait().error == ""
         assert {name: panel.settings[name] for name in saved} == saved
+
+
+@pytest.mark.parametrize("response", ["ramp", "step", "biexponential"])
+def test_the_response_menu(small, response):
+    before = small.table()
+    small.controls["response"].value = response
+    assert not small.wait().table().equals(before)
+    assert small.controls["t_fall"].disabled == (response != "biexponential")
+    assert remade(small)
+    small.load_settings(SAVED / "v1-field-settings.json")
+    assert small.wait().settings["response"] == "triangle"

@@ -37,6 +37,7 @@ def test_random_actions(seed, digits, tmp_path, monkeypatch):
         panel.show_case(rng.choice(["same", "similar", "dissimilar"]))
 
     actions = [upload, case, move("data", "digits", "mnist-sample"), move("example", 3, 60, 5000)]
+    actions.append(move("response", "triangle", "ramp", "step", "biexponential"))
     acting.play(lambda: vl.widgets.NeuronExplorer("digits"), actions, seed, 20)
 
 
@@ -73,3 +74,14 @@ def test_the_first_releases_settings_and_link_open_whole(panel, monkeypatch):
     for each in panel, vl.widgets.NeuronExplorer():
         assert each.wait().error == ""
         assert {name: each.settings[name] for name in saved} == saved
+
+
+@pytest.mark.parametrize("response", ["ramp", "step", "biexponential"])
+def test_the_response_menu(panel, response):
+    before = panel.table()
+    panel.controls["response"].value = response
+    assert not panel.wait().table().equals(before)
+    assert panel.controls["t_fall"].disabled == (response != "biexponential")
+    assert remade(panel)
+    panel.load_settings(SAVED / "v1-neuron-settings.json")
+    assert panel.wait().settings["response"] == "triangle"

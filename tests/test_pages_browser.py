@@ -53,7 +53,7 @@ def test_field_page(visit, digits, tmp_path):
     page.locator(".vl-grid .cells").first.click(position={"x": 5, "y": 5})
     expect(page.get_by_text("Field <1,1>")).to_be_visible()
     page.keyboard.press("ArrowRight")
-    expect(page.locator(".vl-stats")).to_contain_text(f"{result.at(1, 3).heldout_accuracy:.3f}")
+    expect(page.locator(".vl-beside")).to_contain_text(f"{result.at(1, 3).heldout_accuracy:.3f}")
     maps, volleys = page.get_by_role("button", name="CSV").all()
     pd.testing.assert_frame_equal(download(page, maps), result.to_frame())
     assert download(page, volleys)["total"].sum() == len(digits[0]) // 2

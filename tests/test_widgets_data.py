@@ -61,6 +61,37 @@ def test_a_question_is_answered_on_the_page_and_for_that_upload_alone(panel, dig
     assert panel.wait().data.files.options["layout"].value == "6x8"
 
 
+def test_a_questions_choices_are_a_menu_and_the_page_says_what_was_read(panel, digits):
+    rows = np.column_stack([digits[0].labels, digits[0].images.reshape(-1, 64), digits[0].labels % 2])
+    error = upload(panel, {"bare.csv": "\n".join(",".join(map(str, row)) for row in rows).encode()})
+    files = panel.data.files
+    assert "label" in error and not re.search(r"--\w|in Python|/", error)
+    assert {"first", "last"} <= set(files.menu.options)
+    files.menu.value = "last"
+    panel.wait().data.files.options["ignore"].value = "1"
+    assert panel.wait().error == ""
+    assert acting.words(panel.data.summary.value) == vl.datasets.describe(*panel.state.data.value)
+    assert "in 2 classes" in panel.data.summary.value
+    assert remade(panel)
+
+
+@pytest.mark.parametrize("kind", ["series", "spikes"])
+def test_series_and_spikes_are_refused_with_the_reason(panel, kind):
+    before = panel.settings
+    panel.data.read(
+        {"mine.npz": npz(x=np.random.default_rng(0).random((40, 30)), y=np.arange(40) % 2)}, layout=kind
+    )
+    assert f"mine.npz holds {kind}" in panel.wait().error and "needs images" in panel.error
+    assert panel.settings == before
+    assert "yin-yang" not in panel.controls["data"].options
+
+
+def test_one_part_is_read_alone_by_its_script_too(panel, digits):
+    np.savez("test.npz", x=digits[1].images, y=digits[1].labels)
+    assert upload(panel, {"train.npz": npz(x=digits[0].images, y=digits[0].labels)}) == ""
+    assert remade(panel)
+
+
 def test_a_refused_file_can_be_dismissed(panel, digits):
     upload(panel, {"flat.csv": flat(digits)})
     panel.data.files.dismiss.click()

@@ -75,6 +75,12 @@ class Controls:
     def box(self, *names: str) -> w.VBox:
         return w.VBox([self[name] for name in names])
 
+    def disable(self, names: tuple[str, ...], reasons: Mapping[str, str]) -> None:
+        """Of these controls, grey those that have a reason to do nothing, and give it as their tip."""
+        for name in names:
+            self[name].disabled = name in reasons
+            self[name].tooltip = reasons.get(name, self._declared[name].meaning)
+
     def show(self, values: Mapping[str, Any], menus: Mapping[str, tuple[str, ...]] | None = None) -> None:
         """Show these values, and the options of any ``menus``."""
         with self._quietly():

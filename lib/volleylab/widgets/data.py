@@ -11,9 +11,10 @@ import ipywidgets as w
 
 from .. import datasets
 from ..datasets import Dataset
+from ..datasets.generated import GENERATED
 from ..datasets.settings import Options
-from ..datasets.sources import title
-from ..errors import Unsettled
+from ..datasets.sources import part_of, role_of, title
+from ..errors import InputError, Unsettled
 from . import markup
 from .controls import Controls
 from .state import Item
@@ -26,13 +27,19 @@ Pair = tuple[Dataset, Dataset]
 Source = str | os.PathLike[str] | Mapping[str, bytes]
 _DOWNLOADS = {"mnist": "Download MNIST (11 MB)", "fashion": "Download Fashion (30 MB)"}
 _CHOOSE = "choose…"
-_KINDS = "Arrays (.npz), a table (.csv), IDX files, or a zip of pictures with a folder for each class."
+_KINDS = "Arrays (.npz), a table (.csv, .xlsx), IDX files, or a zip of pictures with a folder for each class."
 
 
 @functools.cache
 def named(name: str) -> Item:
     """One of the library's data sets, which is read when it is first used."""
     return Item(name, f"vl.datasets.load({name!r})", lambda: datasets.load(name))
+
+
+def on_disk(images_only: bool) -> list[Item]:
+    """The named sets that need no download."""
+    names = [name for name in datasets.NAMES if not (images_only and name in GENERATED)]
+    return [named(name) for name in names if datasets.on_disk(name)]
 
 
 def given(pair: Pair) -> Item:
@@ -44,11 +51,15 @@ def given(pair: Pair) -> Item:
 def image_shape(data: Item) -> tuple[int, int, int]:
     """The (height, width, channels) of the data's examples, for a page that takes only images."""
     layout = data.value[0].layout
-    if layout.table:
+    if layout.kind == "table":
         raise Unsettled(
             f"{data.name} is a table of {layout}, but this page's receptive fields need images. "
             "If its rows are images, what is their size, such as 20x30?",
             "layout",
+        )
+    if layout.kind != "image":
+        raise InputError(
+            f"{data.name} holds {layout.kind}, but this page codes pixels into spikes, and so needs images."
         )
     return layout.shape
 
@@ -63,8 +74,10 @@ class Own(Item):
     @classmethod
     def of(cls, source: Source, options: dict[str, Any]) -> "Own":
         names = list(source) if isinstance(source, Mapping) else [Path(source).name]
-        together = f"{{name: open(name, 'rb').read() for name in {names!r}}}"
-        place = together if len(names) > 1 else repr(f"./{names[0]}")
+        place = repr(f"./{names[0]}")
+        # Given a path, the library would also read any other parts that lie beside it.
+        if isinstance(source, Mapping) and (len(names) > 1 or part_of(names[0]) or role_of(names[0])):
+            place = f"{{name: open(name, 'rb').read() for name in {names!r}}}"
         arguments = ", ".join([place, *(f"{name}={value!r}" for name, value in options.items())])
         name = title(dict.fromkeys(names))
         name += " (file)" * (name in datasets.NAMES)
@@ -108,6 +121,7 @@ class DataChooser(w.VBox):
         if data is not self._chosen:
             self._chosen = data
             self.files.show(data)
+            self.summary.value = markup.note(datasets.describe(*data.value))
 
     def _dismiss(self) -> None:
         self.files.show(self._chosen)

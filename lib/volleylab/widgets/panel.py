@@ -24,7 +24,7 @@ from ..files import csv_bytes, reading
 from ..pages import PAGES
 from ..plot import style
 from .controls import Controls
-from .data import DataChooser, Own, Pair, given, named
+from .data import DataChooser, Own, Pair, given, on_disk
 from .runs import Run
 from .shell import Shell, menu, request, served
 from .state import Item, State
@@ -64,6 +64,7 @@ class Panel(w.VBox):
 
     page: ClassVar[str]
     hint: ClassVar[str]
+    images_only: ClassVar[bool] = False  # If so, the Data menu leaves out the named sets of spikes.
 
     def follow(self, old: Any, changes: Changes) -> Any:
         """The state after ``changes``, with all that follows from them. It may be slow, and may refuse."""
@@ -107,7 +108,7 @@ class Panel(w.VBox):
         self._taken = 0  # How many of the waiting changes are being worked on.
         self._awaited: Changes = {}  # Saved settings whose data or model has not come yet.
 
-        shelves["data"] = [named(name) for name in datasets.NAMES if datasets.on_disk(name)]
+        shelves["data"] = on_disk(self.images_only)
         self.shelves = {name: {each.name: each for each in items} for name, items in shelves.items()}
         chosen = data if isinstance(data, str | Item) else given(data) if data else datasets.default()
         first = {name: items[0] for name, items in shelves.items()} | {"data": self._find("data", chosen)}
@@ -221,8 +222,8 @@ class Panel(w.VBox):
                 self._apply(count)
             self._show_settings()
             if self._result is not None:
-                self.data.show(self.state.data)
                 self.show(self.state, self._result)
+                self.data.show(self.state.data)
 
     def _apply(self, count: int) -> None:
         """Take some waiting changes together. If that fails, take them singly, to undo only the bad ones."""

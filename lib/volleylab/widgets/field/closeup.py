@@ -17,16 +17,15 @@ class CloseUp(w.HBox):
     """A field's measures and weights, its volley table, a neuron's functions, and its curve over tWTA."""
 
     def __init__(self, export: w.Button) -> None:
-        self.summary, self.weights, self.caption, self.images = (w.HTML() for _ in range(4))
-        self.rows = Rows(layout={"flex": "1 1 190px"})
-        self.functions = Chart("time since the spike (ms)", "potential", 138, showlegend=False)
-        self.curve = Chart("coverage", "single-spike", 138, showlegend=False)
+        self.summary, self.weights, self.caption, self.images, self.along = (w.HTML() for _ in range(5))
+        self.rows = Rows(layout={"flex": "1 1 170px"})
+        self.functions = Chart("time since the spike (ms)", "potential", 131, showlegend=False)
+        self.curve = Chart("coverage", "accuracy", 131, showlegend=False)
         top = markup.row(w.HTML(markup.heading("Volley table: pick a row")), export).add_class("vl-top")
-        along = w.HTML(markup.heading("Accuracy as tWTA varies"))
         cards = [
             card("", self.summary, self.weights.add_class("vl-weights"), basis=260),
             card("", top, self.rows, self.images, basis=260),
-            card("", self.caption, self.functions, along, self.curve, basis=260),
+            card("", self.caption, self.functions, self.along, self.curve, basis=260),
         ]
         super().__init__(cards)
         self.add_class("vl-row")
@@ -74,16 +73,14 @@ class CloseUp(w.HBox):
         pictures = (markup.picture(image, 28, tip=label) for image, label in zip(images, labels, strict=True))
         count = markup.note(f"{len(images)} of the {len(members):,} images behind this row")
         self.images.value = count + markup.gallery(pictures)
-        facts = {
-            "single-spike": number(table.single_accuracy),
-            "at coverage": number(table.coverage, 3 if table.coverage >= 0.01 else 4),
-            "self-scored": number(table.accuracy),
-            "held out": number(table.heldout_accuracy),
-        }
-        title = markup.heading(
-            "Field <{},{}>: accuracy".format(*survey.corner), f"on {len(study.score):,} images"
-        )
-        self.summary.value = title + markup.beside(markup.picture(images[0], 88), markup.stats(facts))
+        facts = [
+            ["all images", number(table.accuracy), number(table.heldout_accuracy)],
+            ["one spike", number(table.single_accuracy), number(table.answered_accuracy)],
+        ]
+        coverage = f"One spike's coverage is {number(table.coverage, 3 if table.coverage >= 0.01 else 4)}."
+        scores = markup.table(["accuracy", "self-scored", "held out"], facts), markup.note(coverage)
+        title = markup.heading("Field <{},{}>".format(*survey.corner), f"on {len(study.score):,} images")
+        self.summary.value = title + markup.beside(markup.picture(images[0], 64), markup.tag("div", *scores))
 
     def _show_weights(self, survey: Survey) -> None:
         column, size, names = survey.field.column, survey.study.size, survey.study.schema.classes
@@ -124,9 +121,14 @@ class CloseUp(w.HBox):
 
     def _show_curve(self, survey: Survey) -> None:
         curve, table = survey.curve, survey.volleys
+        heldout = survey.state.view == "heldout"
+        measure = "answered_accuracy" if heldout else "single_accuracy"
+        self.along.value = markup.heading(
+            "One spike, as tWTA varies", "held out" if heldout else "self-scored"
+        )
         hover = "tWTA %{customdata:.3g} ms<br>accuracy %{y:.3f} at coverage %{x:.3f}<extra></extra>"
-        along = {"x": curve.coverage, "y": curve.single_accuracy, "customdata": curve.t_wta}
-        now = {"x": [table.coverage], "y": [table.single_accuracy], "customdata": [survey.state.t_wta]}
+        along = {"x": curve.coverage, "y": curve[measure], "customdata": curve.t_wta}
+        now = {"x": [table.coverage], "y": [getattr(table, measure)], "customdata": [survey.state.t_wta]}
         self.curve.draw(
             [
                 along | {"mode": "lines", "hovertemplate": hover},

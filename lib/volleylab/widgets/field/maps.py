@@ -14,7 +14,7 @@ from .result import Survey
 class Map(w.VBox):
     def __init__(self) -> None:
         self.title, self.grid = w.HTML(), Grid("", "one", "column", "row", width=400)
-        super().__init__([self.title, self.grid])
+        super().__init__([self.title.add_class("vl-two-lines"), self.grid])
 
     def show(self, survey: Survey, measure: str) -> None:
         result, published = survey.result, survey.published
@@ -22,7 +22,7 @@ class Map(w.VBox):
         known = values[~np.isnan(values)]
         if published:
             remark = f"minus published, ×100; mean gap {markup.number(np.abs(known).mean() if known.size else np.nan)}"
-        elif len(known) < values.size or measure == "single_accuracy":
+        elif measure in ("single_accuracy", "answered_accuracy"):
             remark = "hatched: never predicts"
         elif measure == "accuracy":
             remark = f"best {known.max():.3f}"

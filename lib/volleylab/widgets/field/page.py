@@ -43,6 +43,7 @@ class FieldExplorer(Panel):
 
     page = "field"
     hint = "Move tWTA to trade single-spike accuracy for coverage. Then click a field near the edge."
+    images_only = True
     follow, compute = staticmethod(follow), staticmethod(survey)
 
     def __init__(self, study: FieldStudy | None = None, **settings: Any) -> None:
@@ -66,7 +67,9 @@ class FieldExplorer(Panel):
         controls["threshold"].optional = False
         more = folded("More on fields", box("stride", "coding", *COUNTS))
         side = [
-            card("", box(*MAIN), buttons, self.tunings, folded("More parameters", box(*OTHER))),
+            card(
+                "", box("response", *MAIN), buttons, self.tunings, folded("More parameters", box(*OTHER[1:]))
+            ),
             card("", box("view", "size"), self.counts, more),
             card("", self.data),
         ]
@@ -134,6 +137,7 @@ class FieldExplorer(Panel):
             each.show(survey, measure)
         controls, usual = self.controls, state.usual_threshold
         controls["threshold"].max, controls["threshold"].placeholder = round(3.5 * usual), f"{usual:g}"
+        controls.disable(MAIN, state.neuron.idle)
         controls["size"].max = min(20, *image_shape(state.data)[:2])
         for name, images in zip(COUNTS, (survey.study.train, survey.study.score), strict=True):
             controls[name].placeholder = str(len(images))
@@ -147,7 +151,7 @@ class FieldExplorer(Panel):
     def figure(self) -> "Figure":
         survey = self.shown
         figure = plots.field_maps(survey.result, survey.state.view == "heldout", survey.published)
-        caption = f"{survey.caption} {survey.state.keywords('size', *MAIN)}"
+        caption = f"{survey.caption} {survey.state.keywords('size', 'response', *MAIN)}"
         figure.supxlabel(style.plain(textwrap.fill(caption, 190)), size=8, color=style.MUTED)
         return figure
 

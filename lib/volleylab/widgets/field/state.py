@@ -15,7 +15,7 @@ from ..data import given, image_shape, named
 from ..state import Item, State, check_corner, custom, like
 
 MAIN = ("t_rise", "t_fall", "threshold", "t_wta")
-OTHER = ("pivot", "slope", "dilate", "t_max", "w_max", "silent")
+OTHER = ("response", "pivot", "slope", "dilate", "t_max", "w_max", "silent")
 FIELDS = ("size", "stride", "coding")
 COUNTS = ("train_count", "score_count")
 MEASURED = ("data", *MAIN, *OTHER, *FIELDS, *COUNTS)  # All that the maps' numbers depend on.
@@ -61,9 +61,10 @@ class FieldState(State):
     dilate: float = like(Neuron, "dilate")
     t_max: float = like(Neuron, "t_max")
     w_max: float = like(Neuron, "w_max")
+    response: str = like(Neuron, "response", also=None)
     silent: str = like(Mean, "silent")
-    size: int = like(Grid, "size", slider=(1, 20, 1))
-    stride: int = like(Grid, "stride", slider=(1, 8, 1))
+    size: int = like(Grid, "size", slider=(1, 20, 1), pair=False)
+    stride: int = like(Grid, "stride", slider=(1, 8, 1), pair=False)
     coding: str = like(Coding, "coding")
     train_count: int | None = like(Split, "train", label="Images to train")
     score_count: int | None = like(Split, "score", label="Images to score")

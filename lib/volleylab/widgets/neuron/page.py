@@ -34,6 +34,7 @@ class NeuronExplorer(Panel):
 
     page = "neuron"
     hint = "Try the three patterns, then drag a spike: the neuron fires when its functions peak together."
+    images_only = True
     follow, compute = staticmethod(follow), staticmethod(fire)
 
     def __init__(self, data: Pair | str | None = None, **settings: Any) -> None:
@@ -64,6 +65,7 @@ class NeuronExplorer(Panel):
 
     def show(self, state: NeuronState, firing: Firing) -> None:
         self.controls["example"].max = min(100, len(firing.race.test)) - 1
+        self.controls.disable(MAIN, state.neuron.idle)
         self.lone.show(state, firing)
         self.race.show(state, firing)
 

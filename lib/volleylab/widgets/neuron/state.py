@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 LINES = "abcd"
 WEIGHTS, TIMES = (tuple(f"{kind}_{line}" for line in LINES) for kind in ("weight", "time"))
-MAIN, OTHER = ("t_rise", "t_fall", "threshold"), ("slope", "pivot", "dilate")
+MAIN, OTHER = ("response", "t_rise", "t_fall", "threshold"), ("slope", "pivot", "dilate")
 RACE = ("example", "per_spike", "t_wta", "k")
 
 
@@ -46,6 +46,7 @@ class NeuronState(State):
     slope: float = like(Neuron, "slope", default=1.0)
     pivot: float = like(Neuron, "pivot")
     dilate: float = like(Neuron, "dilate", default=1.0)
+    response: str = like(Neuron, "response", also=None)
     weight_a: float = _weight("a", 8.0)
     weight_b: float = _weight("b", 2.0)
     weight_c: float = _weight("c", 6.0)
