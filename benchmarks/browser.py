@@ -63,7 +63,7 @@ def nudge(pages, setting):
     """Move a slider one step on each page at once, and return each one's delay until its maps are repainted."""
     for page in pages:
         page.evaluate(WATCH, ["keydown", ".vl-main > .vl-row"])
-        page.locator(f".vl-set-{setting} .noUi-handle").focus()
+        browsing.slider(page, setting).focus()
     for page in pages:
         page.keyboard.press("ArrowRight")
     delays = [page.evaluate("window.delay") for page in pages]

@@ -39,7 +39,7 @@ SEEN = (
 
 def snapshot(panel):
     """All that the page shows, but for its error and for the options of a file that was refused."""
-    passing = {panel.shell, *family(panel.data.files)}
+    passing = {panel.shell, *family(panel.data.files), *family(panel.data.files.question)}
     return [
         {name: getattr(widget, name) for name in SEEN if widget.has_trait(name)}
         for widget in visible(panel)

@@ -47,9 +47,9 @@ def flat(digits, rows=6):
 
 def test_a_question_is_answered_on_the_page_and_for_that_upload_alone(panel, digits):
     error, files = upload(panel, {"flat.csv": flat(digits)}), panel.data.files
-    assert "what is their size" in error and error in acting.words(files.notice.value)
+    assert "what is their size" in error and error in acting.words(files.asking.value)
     files.answer.value = "6x8"
-    assert (panel.wait().error, files.notice.value) == ("", "")
+    assert (panel.wait().error, files.question.layout.display) == ("", "none")
     assert panel.state.data.value[0].layout.shape == (6, 8, 1)
     assert files.options["layout"].value == "6x8"
     assert remade(panel)

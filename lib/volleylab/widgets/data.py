@@ -132,33 +132,38 @@ class DataChooser(w.VBox):
 
 
 class Files(w.VBox):
-    """How to read the chosen files or, until they are dismissed, newer ones that were refused."""
+    """How to read the chosen files or, until they are dismissed, newer ones that were refused.
+
+    ``question`` is what the reader asks about refused files. It belongs at the top of the page.
+    """
 
     def __init__(self, read: Callable[..., None], dismiss: w.Button) -> None:
         self._read, self.dismiss = read, dismiss
-        self.notice, self.menu, self.answer = w.HTML(), w.Dropdown(), w.Text(continuous_update=False)
+        self.notice, self.asking = w.HTML(), w.HTML()
         self._answers = Controls({}, lambda _, value: self._read_again(self._option, value))
-        self._answers.bind("menu", self.menu)
-        self._answers.bind("answer", self.answer)
+        self.menu = self._answers.bind("menu", w.Dropdown())
+        self.answer = self._answers.bind("answer", w.Text(continuous_update=False))
+        self.question = markup.row(self.asking, self.menu, self.answer).add_class("vl-question")
         self.options = Controls(Options.params(), self._read_again)
         how = markup.folded("How to read it", self.options.box(*Options.params()))
-        super().__init__([self.notice, self.menu, self.answer, how, dismiss], layout={"display": "none"})
+        super().__init__([self.notice, how, dismiss])
+        self.show(None)
 
     def show(self, data: Item | None, error: Exception | None = None) -> None:
         """Show the options of ``data``, if it is a user's own, and any question that its ``error`` asks."""
         markup.reveal(self, isinstance(data, Own))
-        if not isinstance(data, Own):
-            return
-        self._own = data
-        asked = error if isinstance(error, Unsettled) else Unsettled(f"{data.name} was refused.", "")
-        self._option = asked.option
-        self.menu.description = self.answer.description = asked.option.capitalize()
-        self.notice.value = markup.notices([asked.question] if error else [])
-        self._answers.show({"menu": _CHOOSE, "answer": ""}, {"menu": (_CHOOSE, *asked.choices)})
-        self.options.show(vars(Options()) | data.options)
-        markup.reveal(self.menu, asked.choices)
-        markup.reveal(self.answer, asked.option and not asked.choices)
         markup.reveal(self.dismiss, error)
+        markup.reveal(self.question, isinstance(error, Unsettled))
+        if isinstance(data, Own):
+            self._own = data
+            self.notice.value = markup.notices([f"{data.name} is not in use."] if error else [])
+            self.options.show(vars(Options()) | data.options)
+        if isinstance(error, Unsettled):
+            self._option, self.asking.value = error.option, markup.notices([error.question])
+            self.menu.description = self.answer.description = error.option.capitalize()
+            self._answers.show({"menu": _CHOOSE, "answer": ""}, {"menu": (_CHOOSE, *error.choices)})
+            markup.reveal(self.menu, error.choices)
+            markup.reveal(self.answer, not error.choices)
 
     def _read_again(self, option: str, value: Any) -> None:
         self._read(self._own.source, **self._own.options | {option: value})

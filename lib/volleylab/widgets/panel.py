@@ -118,7 +118,8 @@ class Panel(w.VBox):
     def start(self, side: Sequence[w.Widget], main: Sequence[w.Widget], **settings: Any) -> None:
         """Lay the page out, and apply ``settings`` and then those of the page's link."""
         columns = [w.VBox(side).add_class("vl-side"), w.VBox(main).add_class("vl-main")]
-        self.children = [self._bar(), self.shell, w.HBox(columns).add_class("vl-body")]
+        body = w.HBox(columns).add_class("vl-body")
+        self.children = [self._bar(), self.shell, self.data.files.question, body]
         self.shell.watch(self)
         self._shelve()
         with self._lock:  # The worker then takes both changes together.

@@ -53,9 +53,15 @@ class LoneNeuron(w.HBox):
         tick = {"symbol": "line-ns", "size": 14, "line": {"color": style.ORANGE, "width": 5}}
         side = "middle right" if spike < end / 2 else "middle left"
         label = {"text": "  output spike  ", "mode": "markers+text", "textposition": side}
+        summed = {
+            "x": times + origin,
+            "y": total,
+            "name": "sum",
+            "mode": "lines",
+            "line": {"color": style.INK},
+        }
         traces = [
-            *_functions(column, arrivals),
-            {"x": times + origin, "y": total, "name": "sum", "mode": "lines", "line": {"color": style.INK}},
+            *(_held(line, end) for line in (*_functions(column, arrivals), summed)),
             {
                 "x": [crossing],
                 "y": [neuron.threshold],
@@ -80,6 +86,13 @@ def _functions(column: Column, arrivals: Any) -> list[dict[str, Any]]:
         {"x": x, "y": y, "name": f"line {line}", "mode": "lines", "line": {"color": colour, "width": 1.6}}
         for line, colour, x, y in lines
     ]
+
+
+def _held(line: dict[str, Any], end: float) -> dict[str, Any]:
+    """A line whose last level goes on to the ``end`` of the axis, as a ramp's or a step's does."""
+    drawn = np.isfinite(line["x"])
+    x, y = line["x"][drawn], line["y"][drawn]
+    return line | {"x": np.append(x, x[-1:] + end), "y": np.append(y, y[-1:])}
 
 
 class RaceView(w.HBox):
@@ -122,11 +135,11 @@ class RaceView(w.HBox):
         label = markup.badge(names.index(heat.label), heat.label) if heat.label in names else heat.label
         facts = markup.stats({"label": label, "passes": markup.tag("span", *passed) if passed else "nothing"})
         verdict = markup.tag("div", facts, markup.note(why if crowd else "No neuron reaches the threshold."))
-        image = markup.picture(markup.outlined(heat.image, race.corner, race.size), 150)
+        image = markup.picture(markup.outlined(heat.image, race.corner, race.size), 140)
         method = markup.note(
             f"Each class has a neuron, whose weights are that class's mean on the tinted field, over "
             f"{len(race.train):,} training images. On {len(race.test):,} test images of {state.data.name}, "
-            f"single spikes have accuracy {number(heat.scores.single_accuracy)} at coverage "
+            f"single spikes have held-out accuracy {number(heat.scores.answered_accuracy)} at coverage "
             f"{number(heat.scores.coverage)}."
         )
         self.entrant.value = markup.beside(image, verdict) + method
