@@ -93,6 +93,14 @@ def words(markup):
     return html.unescape(re.sub("<[^>]*>", "", markup))
 
 
+def bars(view):
+    """The names and figures of the bars in an HTML widget."""
+    return {
+        words(name): float(figure)
+        for name, figure in re.findall(r"<span[^>]*>([^<]*)</span><i [^>]*></i>([\d.]+)", view.value)
+    }
+
+
 def remade(panel):
     """Whether the panel's script gives the panel's numbers."""
     names = {}

@@ -5,7 +5,6 @@ import json
 import zipfile
 
 import acting
-import numpy as np
 import pytest
 from acting import move, remade, words
 
@@ -45,7 +44,7 @@ def colours(panel):
 def test_an_opened_model_finds_its_data_and_exports_its_numbers(panel, network, digits):
     assert panel.settings["data"] == "digits"
     assert panel.table().cores.tolist() == vl.truenorth.count_cores(LAYERS, (8, 8, 1))
-    assert np.array_equal(panel.votes.chart.traces[0]["y"], network.votes(digits[1])[0])
+    assert list(acting.bars(panel.votes).values()) == network.votes(digits[1])[0].tolist()
     scores = f"first 100 test examples of digits: accuracy {network.score(digits[1][:100]):.2f} at coverage 1"
     assert scores in panel.summary.value and "<b>.volley" not in panel.summary.value
     placed = panel.table()
@@ -81,9 +80,9 @@ def test_plays_and_steps(panel, network, digits):
     assert (
         "Tick 1 of" in panel.wait().map.caption.value and f"send {spikes:,} spikes" in panel.map.caption.value
     )
-    assert np.isnan(panel.votes.chart.traces[0]["y"]).all()
+    assert "No votes yet" in panel.votes.value and not any(acting.bars(panel.votes).values())
     panel.play_ticks().join()
-    assert panel.wait().settings["tick"] == chip.latency and panel.votes.chart.traces[0]["y"].sum() > 0
+    assert panel.wait().settings["tick"] == chip.latency and any(acting.bars(panel.votes).values())
 
 
 def test_colour_and_layers_act_after_the_ticks_have_played(panel):

@@ -62,9 +62,8 @@ def test_long_and_japanese_class_names_can_be_read(page, digits):
         page, tuple(vl.Dataset(p.images, np.array(NAMES)[p.labels], name="花の絵") for p in parts)
     ).wait()
     assert panel.error == ""
-    ticks = json.loads(panel.votes.chart._figure)["layout"]["yaxis"]["ticktext"]
-    assert len(set(ticks)) == 4 and set(NAMES[2:]) < set(ticks) and max(map(len, ticks)) <= 14
-    assert any(name in panel.votes.verdict.value for name in NAMES)
+    ticks = list(acting.bars(panel.votes))
+    assert ticks == sorted(NAMES)
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)  # Matplotlib warns of each letter that it draws as a box.
         assert panel.export("pdf").startswith(b"%PDF")
@@ -93,7 +92,7 @@ def test_data_that_is_not_images(page, kind, tmp_path, monkeypatch):
     if page == "training":
         panel.play().join()
     if page == "network":
-        assert panel.pad.layout.display == "none" and "read fields of images" in panel.picked.value
+        assert panel.pad.layout.display == "none" and "read fields of images" in panel.notes.value
         panel.next_example()
         assert "test example 1" in panel.wait().flow.value
     assert acting.remade(panel) and panel.export("png").startswith(b"\x89PNG")

@@ -44,9 +44,7 @@ def test_a_sketch_is_prepared_as_mnist_is():
 
 def test_a_drawing_is_answered_by_both_models(panel, voter):
     assert panel.shown.trace.class_times.argmin() == 0
-    np.testing.assert_array_equal(
-        panel.votes.chart.traces[0]["y"], voter.votes(sketch(ZERO, voter.schema))[0]
-    )
+    assert list(acting.bars(panel.votes).values()) == voter.votes(sketch(ZERO, voter.schema))[0].tolist()
     assert remade(panel)
     assert panel.export("png").startswith(b"\x89PNG")
 
@@ -54,7 +52,7 @@ def test_a_drawing_is_answered_by_both_models(panel, voter):
 def test_a_blank_pad_gets_no_answer_from_either(panel):
     panel.clear()
     assert "Draw a digit" in panel.wait().answer.value
-    assert panel.votes.layout.display == "none" and "nothing to vote on" in panel.voter_remark.value
+    assert not acting.bars(panel.votes) and "nothing to vote on" in panel.votes.value
     assert "race" not in set(panel.table().part) and remade(panel)
     assert panel.export("pdf").startswith(b"%PDF")
 
@@ -65,6 +63,9 @@ def test_picking_a_field_trains_the_second_layer_again(panel):
     panel.next_example()
     assert panel.wait().shown.network.design.units[0].corners == ((3, 3), (1, 5))
     assert remade(panel)
+    panel.set(example=358)
+    panel.next_example()
+    assert panel.wait().settings["example"] == 0
     panel.toggle(3, 3)
     panel.wait().toggle(1, 5)
     assert "at least one field" in panel.wait().error and panel.settings["fields"] == [[1, 5]]
@@ -134,10 +135,10 @@ def test_a_model_with_no_data_of_its_kind_still_reads_drawings(panel, digits, tm
 def test_an_opened_eedn_model_is_named_and_can_be_put_back(panel, tmp_path):
     vl.save(vl.eedn.Network.random(SMALL, (8, 8, 1)), tmp_path / "raw.volley")
     panel.open_model(tmp_path / "raw.volley")
-    assert "raw.volley" in panel.wait().voter_title.value
+    assert "raw.volley" in panel.wait().votes.value
     assert panel.shown.ballot.scores.accuracy < 0.3
     panel.controls["voter"].value = "ready-made"
-    assert "ready-made" in panel.wait().voter_title.value and panel.shown.ballot.scores.accuracy > 0.9
+    assert "ready-made" in panel.wait().votes.value and panel.shown.ballot.scores.accuracy > 0.9
 
 
 def test_the_exports_have_whole_classes_and_both_curves(panel):

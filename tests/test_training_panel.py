@@ -3,7 +3,6 @@
 import time
 
 import acting
-import numpy as np
 import pytest
 from acting import move, remade, words
 
@@ -74,7 +73,7 @@ def test_the_page_scores_the_very_network_that_download_gives(panel, digits, upd
     network = download(panel)
     assert f"{network.score(digits[1]):.3f}test accuracy" in words(panel.wait().progress.value)
     assert "on all 359 test examples; coverage 1" in panel.basis.value
-    assert np.array_equal(panel.votes.chart.traces[0]["y"], network.votes(digits[1])[0])
+    assert list(acting.bars(panel.votes).values()) == network.votes(digits[1])[0].tolist()
 
 
 def test_the_validation_figure_is_named(panel):

@@ -24,7 +24,7 @@ from ..panel import Panel
 from ..runs import Run
 from ..shell import request
 from ..state import Item
-from ..votes import Votes
+from ..votes import ballot
 from . import views
 from .result import Result, compute, follow, script
 from .state import ChipState
@@ -80,7 +80,7 @@ class ChipExplorer(Panel):
             data = data or models.known_data(network, named(default()))
         super().__init__(ChipState, data, model=offered)
         self._playing: Run | None = None
-        self.chooser, self.votes = ModelChooser(self), Votes(120)
+        self.chooser, self.votes = ModelChooser(self), w.HTML()
         self.map, self.closeup = views.CoreMap(), views.CoreCloseUp()
         self.summary, self.core_title, self.notes = w.HTML(), w.HTML(), w.HTML()
         self.resources = w.HTML().add_class("vl-resources")
@@ -97,7 +97,7 @@ class ChipExplorer(Panel):
             self.button("Step", self.step, "One tick on", now=True),
         )
         side = [
-            card("", self.chooser, self.data, folded("Export", exports)),
+            card("", self.chooser, self.data, folded("Export", exports), self.notes).add_class("vl-later"),
             card("", self.controls.box("colour", "placement", "layers"), allocation),
             card("", self.controls.box("image", "tick"), ticks),
         ]
@@ -107,8 +107,8 @@ class ChipExplorer(Panel):
             card("", self.votes),
             card("", self.resources, means),
         ]
-        right = w.VBox(details, layout={"flex": "1 1 480px"}).add_class("vl-details")
-        self.start(side, [self.notes, row(card("", self.summary, self.map, basis=420), right)], **settings)
+        right = w.VBox(details, layout={"flex": "1 1 470px"}).add_class("vl-details")
+        self.start(side, [row(card("", self.summary, self.map, basis=470), right)], **settings)
         if "sent" in request()[1]:
             self.shell.error = (
                 "This link's model went with the page that sent it. Send it again, or open its file."
@@ -162,8 +162,8 @@ class ChipExplorer(Panel):
             "h2", f"Core {result.core} at ({x}, {y}): {views.role(chip, result.core)}"
         )
         self.closeup.show(chip, result.core)
-        arrived = state.tick in (0, chip.latency)
-        self.votes.show(schema, loaded.examples[state.image], result.one.votes[0], arrived)
+        votes = result.one.votes[0] if state.tick in (0, chip.latency) else None
+        self.votes.value = ballot(schema, loaded.examples[state.image], votes)
         self.resources.value = views.resources(result.activity)
 
     def figure(self) -> "Figure":

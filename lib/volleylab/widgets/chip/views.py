@@ -33,7 +33,7 @@ def summary(state: ChipState, result: Result) -> markup.Html:
         f"cores, {chip.chips} chip{'s' * (chip.chips > 1)}": f"{chip.cores:,}",
         "ticks' latency": chip.latency,
         "hops an example": f"{activity.hops.sum() / count:,.0f}",
-        "energy, an estimate": f"≈ {1e6 * activity.estimated_joules:.0f} µJ",
+        "dynamic + static, estimated": f"{1e6 * activity.dynamic_joules:.1f} + {1e6 * activity.static_joules:.0f} µJ",
     }
     source = f"the first {count} test examples of {state.data.name}"
     if result.load.noise:
@@ -83,10 +83,10 @@ class CoreCloseUp(w.HBox):
     """A core's crossbar, and where its spikes come from and go to."""
 
     def __init__(self) -> None:
-        self.crossbar = Grid("Crossbar", x="neuron, 0 to 255", y="axon, 0 to 255", width=250)
+        self.crossbar = Grid("Crossbar", x="neuron, 0 to 255", y="axon, 0 to 255", width=274)
         self.wires, self.facts = Grid("Sources and targets", width=120), w.HTML()
-        self.crossbar.layout.flex = "0 1 250px"
-        beside = w.VBox([self.facts, self.wires], layout={"flex": "1 1 170px", "padding": "0 0 0 12px"})
+        self.crossbar.layout.flex = "0 1 274px"
+        beside = w.VBox([self.facts, self.wires], layout={"flex": "1 1 160px", "padding": "0 0 0 12px"})
         super().__init__([self.crossbar, beside], layout={"flex_flow": "row wrap"})
 
     def show(self, chip: Chip, core: int) -> None:

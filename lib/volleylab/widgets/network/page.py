@@ -21,9 +21,8 @@ from ..markup import card, folded, row
 from ..panel import Panel
 from ..state import Item
 from ..views import Chart, Grid
-from ..votes import Votes
 from . import views, wiring
-from .result import Ballot, Result, compute, follow, script, table
+from .result import Result, compute, follow, script, table
 from .state import READY, SLIDERS, THREE, WIRED, NetworkState
 
 if TYPE_CHECKING:
@@ -66,10 +65,12 @@ class NetworkExplorer(Panel):
         self._voter_threads: dict[Item, threading.Thread] = {}
         self.pad = self.controls.bind("drawing", views.Pad(example=list(THREE)))
         self.answer, self.flow, self.headline, self.picked = w.HTML(), w.HTML(), w.HTML(), w.HTML()
-        self.voter_title, self.voter_remark, self.votes = w.HTML(), w.HTML(), Votes(244)
+        self.picked.add_class("vl-picked")
+        self.votes = w.HTML().add_class("vl-voter")
+        self.controls["coverage"].placeholder = "its own"
         self.race, self.curves = (
-            Chart("output spike (ms)", "", 236),
-            Chart("coverage", "answered accuracy", 228),
+            Chart("output spike (ms)", "", 245),
+            Chart("coverage", "answered accuracy", 250),
         )
         self.map = Grid("Layer-1 fields, by held-out accuracy", "many", "column", "row", 290)
         self.map.on_click(self.guard()(self._clicked))
@@ -77,10 +78,15 @@ class NetworkExplorer(Panel):
 
         buttons = row(self._clear, self.button("Next test example", self.next_example, now=True))
         opener = self.upload("Open a saved model", self.open_model)
+        self.notes = w.HTML()
+        choices = card("", self.controls.box("model", "coverage", "voter"), opener, self.data, self.notes)
+        tuner = card("", folded("Tune your two layers", self.controls.box(*SLIDERS)))
+        workshop = card("Your two layers: click layer-1 fields", self.map, self.picked, basis=290)
+        self._for_images = tuner.add_class("vl-later"), workshop
         side = [
             card("", self.pad, buttons.add_class("vl-tight")),
-            card("", self.controls.box("model", "coverage", "voter"), opener, self.data),
-            card("", folded("Tune your two layers", self.controls.box(*SLIDERS))),
+            choices.add_class("vl-later"),
+            tuner,
         ]
         main = [
             row(
@@ -89,8 +95,8 @@ class NetworkExplorer(Panel):
             ),
             row(
                 card("", self.headline, self.curves, grow=2, basis=330),
-                card("Your two layers: click layer-1 fields", self.map, self.picked, basis=290),
-                card("", self.voter_title, self.votes, self.voter_remark, basis=310),
+                workshop,
+                card("", self.votes, basis=310),
             ),
         ]
         self.start(side, main, **{"coverage": None if network else 0.97} | settings)
@@ -100,10 +106,9 @@ class NetworkExplorer(Panel):
 
     def next_example(self) -> None:
         """Show the next test example in place of the drawing."""
-        state = self.wanted
+        example = self.wanted.example
         first = 0 if wiring.has_images(self.state.data) else 1  # Where nothing can be drawn, 0 shows already.
-        following = first if state.example is None else state.example + 1
-        self.set(drawing=[], example=following % len(self.state.data.value[1]))
+        self.set(drawing=[], example=first if example is None else example + 1)
 
     def toggle(self, row: int, column: int) -> None:
         """Add the layer-1 field with this one-based corner, or take away the one that the map shows there."""
@@ -133,24 +138,23 @@ class NetworkExplorer(Panel):
         return compute(state, self._ready_made)
 
     def show(self, state: NetworkState, result: Result) -> None:
-        network, ballot = result.network, result.ballot
-        names = network.schema.classes
+        network, names = result.network, result.network.schema.classes
         self.answer.value, self.flow.value = views.answer(result), views.flow(state, result)
         times = result.trace.class_times if result.trace else np.full(len(names), np.inf)
         charts.draw_race(self.race, times, names, network.window)
         for view in self.pad, self._clear:
             markup.reveal(view, network.schema.kind == "image")
 
-        self.voter_title.value = markup.tag("h2", f"Eedn on the same input: {state.voter.name}")
-        self.voter_remark.value = views.voter_remark(ballot)
-        markup.reveal(self.votes, isinstance(ballot, Ballot))
-        if isinstance(ballot, Ballot):
-            self.votes.show(ballot.schema, ballot.example, ballot.votes)
-
-        self.headline.value, self.picked.value = views.headline(state, result), views.picked(state, result)
+        self.votes.value = views.second_opinion(state, result.ballot)
+        self.headline.value = views.headline(state, result)
         views.draw_curves(self.curves, result)
-        markup.reveal(self.map, wiring.has_images(state.data))
-        if wiring.has_images(state.data):
+
+        images = wiring.has_images(state.data)
+        for view in self._for_images:
+            markup.reveal(view, images)
+        self.picked.value = views.picked(state, result)
+        self.notes.value = "" if images else markup.note(result.wired)
+        if images:
             views.draw_fields(self.map, state)
         if state.voter is READY and state.data not in self._voter_threads:
             thread = threading.Thread(target=self.guard()(self._train_voter), args=[state.data], daemon=True)

@@ -4,13 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from ... import eedn, temporal
 from ...datasets import Dataset, Schema, Scores, sketch
 from ...errors import InputError
 from .. import models
-from ..bounds import within
 from ..state import Item
 from . import wiring
 from .state import READY, SLIDERS, WIRED, NetworkState
@@ -20,11 +17,10 @@ if TYPE_CHECKING:
 
 
 class Ballot(NamedTuple):
-    """An Eedn network's votes on an example, and its scores on the test examples if it can read them."""
+    """An Eedn network, the example that it votes on, and its scores if it can read the test examples."""
 
-    schema: Schema
-    example: Dataset
-    votes: np.ndarray
+    voter: eedn.Network
+    example: Dataset | None
     scores: Scores | None
 
 
@@ -55,9 +51,7 @@ def follow(old: NetworkState, changes: dict[str, Any]) -> NetworkState:
         state = state.replace(**_for_new_data(old, state) | changes)
     if state.fields is None:
         state = state.replace(fields=wiring.suggested(state.data))
-    return within(
-        state, {"example": len(state.data.value[1]) - 1}, moved="data" in changes or "drawing" in changes
-    )
+    return state.replace(example=state.example and state.example % len(state.data.value[1]))
 
 
 def _for_new_data(old: NetworkState, state: NetworkState) -> dict[str, Any]:
@@ -87,12 +81,12 @@ def compute(state: NetworkState, ready_made: Callable[[Item], Item]) -> Result:
     model: Any = (
         ready_made(state.data) if state.model is READY else wired if state.model is WIRED else state.model
     )
-    network, scores = _windowed(model, state.data, state.coverage)
+    network = _windowed(model, state.data, state.coverage)
     example = _example(state, network.schema)
     drawn = [model, wired] if isinstance(wired, Item) else [model]
-    curves = {each: _curve(each, state.data) for each in drawn if _scores(each.value, state.data)}
+    curves = {each: _curve(each, state.data) for each in drawn if scores(each.value, state.data)}
     trace = network.trace(example) if example else None
-    return Result(model, network, scores, example, trace, wired, curves, _ballot(state))
+    return Result(model, network, scores(network, state.data), example, trace, wired, curves, _ballot(state))
 
 
 def table(result: Result) -> "pd.DataFrame":
@@ -119,26 +113,26 @@ def script(state: NetworkState, result: Result) -> str:
     lines.append("\nparts = {}")
     if result.example:
         drawing = f"vl.datasets.sketch({state.settings['drawing']}, network.schema)"
-        example = drawing if _is_drawn(state, result.network.schema) else f"test[{state.example or 0}]"
+        example = drawing if is_drawn(state, result.network.schema) else f"test[{state.example or 0}]"
         lines += [
             f"trace = network.trace({example})",
             'race = pd.DataFrame({"class": network.schema.classes, "spike": trace.class_times}, dtype=object)',
             'parts["race"] = race.assign(answer=race.index == trace.answer)',
         ]
-    scores = ", **network.measure(scored)" * bool(result.scores)
-    lines.append(f'parts["chosen window"] = pd.DataFrame([{{"window": network.window{scores}}}])')
+    measured = ", **network.measure(scored)" * bool(result.scores)
+    lines.append(f'parts["chosen window"] = pd.DataFrame([{{"window": network.window{measured}}}])')
     lines += [
         f"parts[{f'curve of {model.name}'!r}] = {names[model]}.curve(scored)" for model in result.curves
     ]
     return "\n".join([*lines, 'table = pd.concat(parts, names=["part"]).reset_index("part")\nprint(table)\n'])
 
 
-def _is_drawn(state: NetworkState, schema: Schema) -> bool:
+def is_drawn(state: NetworkState, schema: Schema) -> bool:
     return bool(state.drawing) and schema.kind == "image"
 
 
 def _example(state: NetworkState, schema: Schema) -> Dataset | None:
-    if _is_drawn(state, schema):
+    if is_drawn(state, schema):
         return sketch(state.drawing, schema)
     if state.example is None and schema.kind == "image":
         return None
@@ -152,24 +146,23 @@ def _ballot(state: NetworkState) -> Ballot | str:
     )
     if isinstance(voter, str):
         return voter
-    try:
-        if (example := _example(state, voter.schema)) is None:
-            return "The pad is blank, so there is nothing to vote on."
-        return Ballot(voter.schema, example, voter.votes(example)[0], _scores(voter, state.data))
-    except InputError as error:
-        return str(error)
+    example = _example(state, voter.schema)
+    if example and not models.reads(voter, example):
+        return f"It takes {voter.schema.layout}, unlike {state.data.name}."
+    return Ballot(voter, example, scores(voter, state.data))
 
 
 @functools.lru_cache(4)
-def _windowed(model: Item, data: Item, coverage: float | None) -> tuple[temporal.Network, Scores | None]:
+def _windowed(model: Item, data: Item, coverage: float | None) -> Any:
     network, validation = model.value, wiring.parts(data)[1]
     if coverage is not None and models.reads(network, validation):
         network = network.with_coverage(validation, coverage)
-    return network, _scores(network, data)
+    return network
 
 
 @functools.lru_cache(16)
-def _scores(network: Any, data: Item) -> Scores | None:
+def scores(network: Any, data: Item) -> Scores | None:
+    """On the test examples, if the network can read them."""
     test = wiring.parts(data)[2]
     return (
         network.measure(test)

@@ -10,15 +10,17 @@ from .. import markup
 from ..charts import nearest_cell
 from ..markup import number, tag
 from ..views import Chart, Grid, static, synced
-from ..votes import portrait
+from ..votes import ballot, portrait
 from . import wiring
-from .result import Ballot, Result
+from .result import Ballot, Result, is_drawn, scores
 from .state import WIRED, NetworkState
 
-LEGEND = (
-    "Green to blue: an early to a late first spike. Inhibition: darker where more spikes survive. "
-    "Hatched: silence. Evidence: the potential that each place gave one leader over the other."
-)
+BLANK = tag("div", css="vl-blank")
+LEGEND = {
+    "score": "Green to blue: an early to a late first spike. Hatched: silence.",
+    "amount": "Inhibition: darker where more spikes survive.",
+    "signed": "Evidence: the potential that each place gave one leader over the other.",
+}
 
 
 class Pad(anywidget.AnyWidget):
@@ -30,51 +32,52 @@ class Pad(anywidget.AnyWidget):
 
 
 def answer(result: Result) -> markup.Html:
-    trace, window, names = result.trace, result.network.window, result.network.schema.classes
+    trace, classes = result.trace, result.network.schema.classes
     if trace is None:
-        invitation = "Draw a digit" if names == tuple(range(10)) else "Draw an example"
+        invitation = "Draw a digit" if classes == tuple(range(10)) else "Draw an example"
         return _verdict(invitation, "The pad is blank. Draw on it, or press Next test example.")
+    names, window = style.short(classes, 60), f"the window of {result.network.window:.3g} ms"
     first, second = np.argsort(trace.class_times, kind="stable")[:2]
     lead = f"{names[first]} fires {trace.margin:.3g} ms before {names[second]}"
     if trace.answer >= 0:
-        why = f"{lead}, which is outside the window of {window:.3g} ms."
-        badge = tag("span", "Answer: ", markup.badge(trace.answer, names[trace.answer]))
-        return _verdict(badge, why if trace.margin < np.inf else "No other class fires.")
+        why = f"{lead}, which is outside {window}." if trace.margin < np.inf else "No other class fires."
+        return _verdict(
+            tag("span", "Answer: ", markup.badge(first, names[first])), why, len(names[first]) > 24
+        )
     if trace.class_times[first] < np.inf:
-        why = f"{lead}. Both are inside the window of {window:.3g} ms, so inhibition removes both."
-        return _verdict("No answer", why)
+        return _verdict("No answer", f"{lead}. Both are inside {window}, so inhibition removes both.")
     return _verdict("No answer", "No neuron of the last column reaches its threshold.")
 
 
-def _verdict(words: str, why: str) -> markup.Html:
-    return tag("div", tag("h2", words, css="vl-answer"), markup.note(why))
+def _verdict(words: str, why: str, wordy: bool = False) -> markup.Html:
+    return tag("div", tag("h2", words, css="vl-answer" + " vl-wordy" * wordy), markup.note(why))
 
 
 def flow(state: NetworkState, result: Result) -> markup.Html:
     """The input, and a picture of the spikes that leave each unit."""
     if result.example is None or result.trace is None:
-        return tag("div", css="vl-blank")
-    labels = result.example.labels
-    remark = f"test example {state.example or 0}" + (f", labelled {labels[0]}" if labels is not None else "")
-    drawn = state.drawing and result.network.schema.kind == "image"
-    caption = tag("span", tag("b", "Input"), "scaled and centred" if drawn else remark)
-    pictures = [portrait(result.network.schema, result.example, 132, caption)]
-    for frame in frames(result.network, result.trace):
+        return BLANK
+    schema, shown = result.network.schema, frames(result.network, result.trace)
+    remark = "scaled and centred" if is_drawn(state, schema) else f"test example {state.example or 0}"
+    pictures = [portrait(schema, result.example, 132, tag("span", tag("b", "Input"), remark))]
+    for frame in shown:
         colours = style.shade(frame.values, frame.ramp, frame.low, frame.high)
         pictures.append(markup.picture(colours, 132, tag("span", tag("b", frame.title), frame.remark)))
-    return tag("div", tag("div", *pictures, css="vl-flow"), markup.note(LEGEND))
+    legend = dict.fromkeys(LEGEND.get(frame.ramp, "") for frame in shown)
+    label = [] if result.example.labels is None else [f"Label: {result.example.labels[0]}."]
+    return tag("div", tag("div", *pictures, css="vl-flow"), markup.note(" ".join([*label, *legend])))
 
 
 def headline(state: NetworkState, result: Result) -> markup.Html:
     """The chosen network's scores, and what they and its window were measured on."""
-    title, scores, network = tag("h2", f"Network: {result.model.name}"), result.scores, result.network
-    if scores is None:
+    title, measured, network = tag("h2", f"Network: {result.model.name}"), result.scores, result.network
+    if measured is None:
         why = f"It takes {network.schema.layout}, and {state.data.name} has no such labelled test examples."
         return tag("div", title, markup.notices([f"{why} So it has no scores here."]))
     figures = {
-        "accuracy": number(scores.accuracy),
-        "coverage": number(scores.coverage),
-        "answered accuracy": number(scores.answered_accuracy),
+        "accuracy": number(measured.accuracy),
+        "coverage": number(measured.coverage),
+        "answered accuracy": number(measured.answered_accuracy),
     }
     window = "The window is the model's own."
     if state.coverage is not None:
@@ -85,7 +88,7 @@ def headline(state: NetworkState, result: Result) -> markup.Html:
             else "training examples, which it may have seen"
         )
         window = f"The window was set for coverage {state.coverage:g} on {count:,} {kind}."
-    basis = f"On {scores.examples:,} test examples of {state.data.name}. {window}"
+    basis = f"On {measured.examples:,} test examples of {state.data.name}. {window}"
     return tag("div", title, markup.stats(figures), markup.note(basis))
 
 
@@ -104,47 +107,50 @@ def draw_curves(chart: Chart, result: Result) -> None:
         }
         for model, curve in result.curves.items()
     ]
-    if scores := result.scores:
+    if measured := result.scores:
         marker = {
             "size": 10,
             "color": curve_colour(result.model.name),
             "line": {"width": 2, "color": style.INK},
         }
-        point = {"x": [scores.coverage], "y": [scores.answered_accuracy], "name": "chosen window"}
+        point = {"x": [measured.coverage], "y": [measured.answered_accuracy], "name": "chosen window"}
         traces.append(point | {"mode": "markers", "marker": marker, "showlegend": False, "cliponaxis": False})
     chart.draw(traces, showlegend=True, xaxis={"range": [0, 1.01]})
 
 
 def draw_fields(grid: Grid, state: NetworkState) -> None:
     survey = wiring.survey(state.data)
-    scores = survey.heldout_accuracy
+    accuracy = survey.heldout_accuracy
     tips = [
         f"accuracy {a:.2f} at coverage {c:.2f}"
-        for a, c in zip(scores.flat, survey.coverage.flat, strict=True)
+        for a, c in zip(accuracy.flat, survey.coverage.flat, strict=True)
     ]
-    high = round(scores.max() + 0.05, 1)
-    grid.draw(scores, "score", 0, high, rows=survey.rows, columns=survey.columns, tips=tips)
+    high = round(accuracy.max() + 0.05, 1)
+    grid.draw(accuracy, "score", 0, high, rows=survey.rows, columns=survey.columns, tips=tips)
     grid.value = [nearest_cell(survey, corner) for corner in wiring.inside(state.data, state.fields or ())]
 
 
 def picked(state: NetworkState, result: Result) -> markup.Html:
-    """What the map shows, or why there are no two layers."""
+    """How the user's two layers do, or why there are none."""
     if isinstance(result.wired, str):
         return markup.notices([result.wired])
     fields = state.fields or ()
     count = len(wiring.inside(state.data, fields))
-    outside = f", and {len(fields) - count} outside these images" * (count < len(fields))
-    remark = f"{count} picked{outside}. Colour: a field's accuracy alone, on held-out training images."
-    faults = ["They never answer. Try a lower threshold or reach."] * (
-        len(result.curves.get(result.wired, "?")) == 0
+    remark = f"{count} picked" + f", and {len(fields) - count} outside these images" * (count < len(fields))
+    if both := scores(result.wired.value, state.data):
+        remark += f": test accuracy {both.accuracy:.3f} at coverage {both.coverage:.2f}, with no window"
+    return markup.note(f"{remark}. Colour: a field's accuracy alone, on held-out training images.")
+
+
+def second_opinion(state: NetworkState, outcome: Ballot | str) -> markup.Html:
+    title = tag("h2", f"Eedn on the same input: {state.voter.name}")
+    if isinstance(outcome, str):
+        return tag("div", title, BLANK, markup.note(outcome))
+    voter, example, measured = outcome
+    votes = ballot(voter.schema, example, voter.votes(example)[0]) if example else BLANK
+    remark = (
+        "Each last-layer spike is a vote. It never abstains." if example else "There is nothing to vote on."
     )
-    return tag("div", markup.note(remark), markup.notices(faults), css="vl-picked")
-
-
-def voter_remark(ballot: Ballot | str) -> markup.Html:
-    if isinstance(ballot, str):
-        return markup.note(ballot)
-    remark = "The class with the most spikes wins. It never abstains."
-    if scores := ballot.scores:
-        remark += f" Accuracy {scores.accuracy:.3f} at coverage 1, on {scores.examples:,} test examples."
-    return markup.note(remark)
+    if measured:
+        remark += f" Accuracy {measured.accuracy:.3f} at coverage 1, on {measured.examples:,} test examples."
+    return tag("div", title, votes, markup.note(remark))

@@ -17,7 +17,7 @@ from .. import markup, models
 from ..markup import card, folded, row
 from ..panel import Panel
 from ..runs import Run
-from ..votes import Votes
+from ..votes import ballot
 from . import views
 from .editor import Handover, LayerEditor
 from .result import Result, compute, script
@@ -53,12 +53,12 @@ class TrainingExplorer(Panel):
     def __init__(self, data: Any = None, **settings: Any) -> None:
         super().__init__(TrainingState, data)
         self._sessions: dict[Session, Run] = {}  # In the order in which they were last chosen.
-        self.curves, self.drift = views.Curves(170), views.Drift(232)
-        self.filters, self.mask, self.votes = views.Filters(), views.Mask(), Votes(136)
+        self.curves, self.drift = views.Curves(185), views.Drift(245)
+        self.filters, self.mask, self.votes = views.Filters(), views.Mask(), w.HTML()
         self.progress, self.fit = w.HTML().add_class("vl-progress"), w.HTML().add_class("vl-fit")
-        self.basis, self.rates, self.notes, self.handover = w.HTML(), w.HTML(), w.HTML(), Handover()
-        self.speed = w.HTML()
-        self.menu = views.RunMenu(self.choose)
+        self.basis, self.speed, self.notes = w.HTML(), w.HTML(), w.HTML()
+        self.rates = w.HTML().add_class("vl-rates")
+        self.menu, self.handover = views.RunMenu(self.choose), Handover()
         self._pause = self.button("Pause", self.pause, now=True)
 
         def press(updates: float) -> None:
@@ -78,7 +78,7 @@ class TrainingExplorer(Panel):
         editor = self.controls.bind("layers", LayerEditor())
         rest = self.controls.box(*(name for name in FIXED if name != "epochs"))
         side = [
-            card("", self.data, self.controls["preset"], editor, self.fit),
+            card("", self.data, self.controls["preset"], editor, self.fit).add_class("vl-later"),
             card("", self.controls.box(*LIVE, "epochs", "layer"), folded("More settings", rest)),
         ]
         band = w.HTML(markup.note("Inside a yellow band, a weight keeps its ternary value."))
@@ -123,11 +123,7 @@ class TrainingExplorer(Panel):
     def reset(self) -> None:
         """Stop, and begin again from the first weights. The run so far stays in the menu."""
 
-        def begin() -> None:
-            if (session := self._rest()) and session.progress.batch:
-                self._begin()
-
-        self.later(begin)
+        self.later(lambda: self._at_rest().batch and self._begin())
 
     def choose(self, number: int) -> None:
         """Go back to the run with this ``number`` in the menu, and to its settings."""
@@ -172,7 +168,7 @@ class TrainingExplorer(Panel):
         self.speed.value = views.speed(progress)
         self.controls["image"].max = min(len(state.examples), 100) - 1
         network, example = progress.network, state.examples[state.image]
-        self.votes.show(network.schema, example, network.votes(example)[0])
+        self.votes.value = ballot(network.schema, example, network.votes(example)[0])
         self.rates.value = views.spike_rates(network.spikes(example), state.image)
         self.curves.show(progress)
         self.drift.show(progress, state.layer, state.hysteresis)
@@ -202,15 +198,12 @@ class TrainingExplorer(Panel):
         recipe = self.state.recipe
         return next((each for each in reversed(list(self._sessions)) if each.recipe == recipe), None)
 
-    def _rest(self) -> Session | None:
-        self.pause()
-        if session := self._session():
-            self._sessions[session].wait()
-        return session
-
     def _at_rest(self) -> Progress:
-        session = self._rest()
-        return session.progress if session else self._progress()
+        self.pause()
+        if (session := self._session()) is None:
+            return self._progress()
+        self._sessions[session].wait()
+        return session.progress
 
     def _begin(self) -> Session:
         session = Session(self.state.recipe, len(self._sessions) + 1)

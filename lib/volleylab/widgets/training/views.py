@@ -13,6 +13,7 @@ from .. import markup
 from ..chip.views import key
 from ..controls import Controls
 from ..views import Chart, Grid
+from ..votes import bars
 from .session import Progress
 from .state import FIXED, TrainingState
 
@@ -141,8 +142,8 @@ class Drift(Chart):
         hidden, ternary = weights.hidden.ravel()[::every], weights.ternary.ravel()[::every]
         for value, colour in zip((-1, 0, 1), (NEGATIVE, "#b4bdc7", POSITIVE), strict=True):
             counts, edges = np.histogram(hidden[ternary == value], 40, (-1, 1))
-            bars = {"type": "bar", "orientation": "h", "xaxis": "x2", "marker": {"color": colour}}
-            traces.append({"x": counts, "y": (edges[:-1] + edges[1:]) / 2, "hoverinfo": "skip", **bars})
+            look = {"type": "bar", "orientation": "h", "xaxis": "x2", "marker": {"color": colour}}
+            traces.append({"x": counts, "y": (edges[:-1] + edges[1:]) / 2, "hoverinfo": "skip", **look})
         band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0}}
         self.draw(
             traces,
@@ -206,12 +207,8 @@ class Mask(w.VBox):
 
 
 def spike_rates(spikes: list[np.ndarray], example: int) -> markup.Html:
-    """A bar for each layer. Plain HTML, because each chart that moves slows the training."""
-    bars = []
-    for layer, bits in enumerate(spikes):
-        bar = markup.Html(
-            f'<div style="height:{100 * bits.mean():.0f}px;background:{layer_colour(layer)}"></div>'
-        )
-        bars.append(markup.tag("div", f"{bits.mean():.2f}".removeprefix("0"), bar, layer))
-    remark = f"Share of each layer's neurons that spike on test example {example}."
-    return markup.tag("div", markup.tag("div", *bars, css="vl-rates"), markup.note(remark))
+    rates = enumerate(bits.mean() for bits in spikes)
+    rows = ((f"layer {layer}", rate, layer_colour(layer), f"{rate:.2f}") for layer, rate in rates)
+    return markup.tag(
+        "div", bars(rows), markup.note(f"Share of neurons that spike on test example {example}.")
+    )
