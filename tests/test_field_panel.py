@@ -224,14 +224,14 @@ def test_a_running_search_leaves_a_moved_slider_alone(monkeypatch):
     panel = vl.widgets.FieldExplorer(data="digits", threshold=100).wait()
     search, started, moved = tuner.search, threading.Event(), threading.Event()
 
-    def held(*arguments):
-        for step in search(*arguments):
+    def held(survey, trials):
+        for step in search(survey, 6):
             yield step
             started.set()
             moved.wait()
 
     monkeypatch.setattr(tuner, "search", held)
-    panel.toggle_tuning(6)
+    panel.toggle_tuning()
     started.wait()
     panel.set(threshold=99)
     moved.set()
@@ -258,3 +258,8 @@ def test_the_response_menu(small, response):
     assert remade(small)
     small.load_settings(SAVED / "v1-field-settings.json")
     assert small.wait().settings["response"] == "triangle"
+
+
+def test_anything_but_a_study_is_refused():
+    with pytest.raises(vl.InputError, match="study is of type str"):
+        vl.widgets.FieldExplorer("digits")

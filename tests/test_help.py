@@ -30,10 +30,8 @@ CHECKED = (
     #
     # temporal, storage, the studies and their plots
     #
-    "volleylab.widgets.field",
-    "volleylab.widgets.neuron",
+    "volleylab.widgets",
     "volleylab.plot.style",
-    # widgets, plot.style
     #
 )
 PACKAGES = ("", ".course", ".datasets", ".eedn", ".plot", ".studies", ".temporal", ".truenorth", ".widgets")

@@ -56,9 +56,9 @@ def test_the_slides_three_cases(panel):
 def test_fewer_test_images_than_the_chosen_one(panel, digits):
     panel.set(example=60)
     panel.data.read({"few.npz": few(digits)})
-    assert (panel.wait().error, panel.settings["example"], panel.controls["example"].max) == ("", 0, 23)
+    assert (panel.wait().error, panel.settings["example"], panel.controls["example"].max) == ("", 23, 23)
     panel.set(example=60)
-    assert panel.wait().error == "Test image is 60, but must be from 0 to 23 for this data."
+    assert panel.wait().error == "example is 60, but here it must be at most 23."
 
 
 def test_a_late_spike_stays_on_the_chart(panel):

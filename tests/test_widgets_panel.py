@@ -132,7 +132,7 @@ def test_a_bad_link_is_named_and_the_page_still_opens(monkeypatch, query, reason
     monkeypatch.setenv("VOILA_REQUEST_URL", f"http://localhost/voila/render/field.ipynb?{query}")
     panel = Doubler()
     assert reason in panel.error
-    assert panel.seen == [2]
+    assert panel.view.value == "(2.0, 1438)"
 
 
 def test_a_links_settings_wait_for_its_data(monkeypatch, digits):
@@ -195,3 +195,8 @@ def test_names_stay_text():
     name = '<img src=x> "$'
     for html in (markup.badge(0, name), markup.table([name], [[name]]), markup.stats({name: name})):
         assert "<img" not in html and "&lt;img" in html
+
+
+def test_settings_that_the_data_refuses_still_leave_a_page():
+    panel = Doubler(x=7)
+    assert (panel.error, panel.view.value) == ("Seven has no double.", "(2.0, 1438)")

@@ -119,6 +119,17 @@ def axes(ax: "Axes | None" = None, **labels: Any) -> "Axes":
     return ax
 
 
+def captioned(drawing: "Figure", text: str) -> "Figure":
+    """The ``drawing``, made a little taller for a line of ``text`` under it, such as what it was measured on.
+
+    >>> vl.plot.style.captioned(vl.plot.style.figure(), "On 359 test images.").get_supxlabel()
+    'On 359 test images.'
+    """
+    drawing.set_figheight(drawing.get_figheight() + 0.25)
+    drawing.supxlabel(plain(text), size=8, color=MUTED, wrap=True)
+    return drawing
+
+
 def colourbar(ax: "Axes", image: Any, label: str = "") -> None:
     """The scale of an ``image``, with a ``label``, as tall as the picture in ``ax``.
 
@@ -141,7 +152,8 @@ def short(names: Iterable[Any], most: int = 18) -> list[str]:
     cut = []
     for name in names:
         if len(name) > most and shared > 3:
-            name = "…" + name[min(shared, len(name) - 4) :]
+            start = min(shared, len(name) + 1 - most)
+            name = "…" + name[name.find(" ", start - 1, shared) + 1 or start :]
         cut.append(name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}")
     return [name if cut.count(name) == 1 else f"{name} ({index})" for index, name in enumerate(cut)]
 
@@ -152,7 +164,7 @@ def class_ticks(axis: "Axis", places: Any, names: Iterable[Any]) -> None:
     >>> vl.plot.style.class_ticks(vl.plot.style.axes().xaxis, [0, 1], ["猫", "a dog of no known breed"])
     """
     labels = short(names)
-    slanted = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 30
+    slanted = axis is axis.axes.xaxis and len(labels) * max(map(len, labels)) > 30
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axis.set_ticks(places, [plain(label) for label in labels], **slant)
 

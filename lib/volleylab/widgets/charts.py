@@ -12,6 +12,20 @@ from .views import Chart
 MOST_RACERS = 12
 
 
+def line(x: Any, y: Any, name: Any, colour: str, width: float = 1.5) -> dict[str, Any]:
+    return {"x": x, "y": y, "name": text(name), "mode": "lines", "line": {"color": colour, "width": width}}
+
+
+def dot(x: float, y: float, name: str) -> dict[str, Any]:
+    return {
+        "x": [x],
+        "y": [y],
+        "name": name,
+        "mode": "markers",
+        "marker": {"color": style.ORANGE, "size": 10},
+    }
+
+
 def threshold_line(level: float) -> dict[str, Any]:
     label = {"text": "threshold", "textposition": "end", "yanchor": "bottom", "font": {"size": 11}}
     line = {"color": style.MUTED, "dash": "dash", "width": 1}
@@ -56,7 +70,7 @@ def draw_race(chart: Chart, times: np.ndarray, names: Sequence[Any], window: flo
     if fired.size:
         span = max(fired.max() - first, 1.2 * window, 1e-3)
         band = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": first, "x1": first + window}
-        look = {"fillcolor": "#d95f0226", "line": {"color": style.ORANGE, "width": 0.5}, "layer": "below"}
+        look = {"fillcolor": "#d95f0226", "line": {"color": style.ORANGE, "width": 0.5}, "layer": "between"}
         axes = {"xaxis": {"range": [first - 0.05 * span, first + 1.05 * span]}, "shapes": [band | look]}
     silent = [
         {

@@ -1,8 +1,7 @@
 """Controls made from parameter declarations. They hold nothing: they show values, and report moves."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from threading import RLock
 from typing import Any
 
@@ -81,24 +80,17 @@ class Controls:
             self[name].disabled = name in reasons
             self[name].tooltip = reasons.get(name, self._declared[name].meaning)
 
-    def show(self, values: Mapping[str, Any], menus: Mapping[str, tuple[str, ...]] | None = None) -> None:
+    def show(self, values: Mapping[str, Any], menus: Mapping[str, tuple[str, ...]]) -> None:
         """Show these values, and the options of any ``menus``."""
-        with self._quietly():
-            for name, options in (menus or {}).items():
-                if name in self.widgets and self[name].options != options:
-                    self[name].options = options
-                    self._values.pop(name, None)
-            for name, widget in self.widgets.items():
-                # A control that is right already is left alone, since its next move may be on the way.
-                if name not in self._values or repr(self._values[name]) != repr(values[name]):
-                    widget.value = self._values[name] = values[name]
-
-    @contextlib.contextmanager
-    def _quietly(self) -> Iterator[None]:
         with self.lock:
             self._showing = True
             try:
-                yield
+                for name, widget in self.widgets.items():
+                    if name in menus and widget.options != menus[name]:
+                        widget.options = menus[name]
+                    elif name in self._values and self._values[name] == values[name]:
+                        continue  # It is right already, and its next move may be on the way.
+                    widget.value = self._values[name] = values[name]
             finally:
                 self._showing = False
 

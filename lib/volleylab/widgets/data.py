@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 
 Pair = tuple[Dataset, Dataset]
 Source = str | os.PathLike[str] | Mapping[str, bytes]
-_DOWNLOADS = {"mnist": "Download MNIST (11 MB)", "fashion": "Download Fashion (30 MB)"}
+_DOWNLOADS = {
+    "mnist": "Download MNIST (11 MB)",
+    "fashion": "Download Fashion (30 MB)",
+    "cifar10": "Download CIFAR-10 (170 MB)",
+}
 _CHOOSE = "choose…"
 _KINDS = "Arrays (.npz), a table (.csv, .xlsx), IDX files, or a zip of pictures with a folder for each class."
 
@@ -97,9 +101,9 @@ class DataChooser(w.VBox):
         }
         self.summary, self.files = w.HTML(), Files(self.read, panel.button("Dismiss", self._dismiss))
         self.upload = Upload("Upload data", self.read, panel.guard, multiple=True)
-        mnist, fashion = self.downloads.values()
-        own = markup.folded("Your own data", w.HTML(markup.note(_KINDS)), self.upload, fashion)
-        super().__init__([panel.controls["data"], self.summary, mnist, own, self.files])
+        mnist, *others = self.downloads.values()
+        own = markup.folded("Your own data", w.HTML(markup.note(_KINDS)), self.upload, *others)
+        super().__init__([panel.controls["data"], mnist, own, self.summary, self.files])
         self._show_downloads()
 
     def read(self, source: Source, **options: Any) -> None:
@@ -157,10 +161,10 @@ class Files(w.VBox):
         if isinstance(data, Own):
             self._own = data
             self.notice.value = markup.notices([f"{data.name} is not in use."] if error else [])
-            self.options.show(vars(Options()) | data.options)
+            self.options.show(vars(Options()) | data.options, {})
         if isinstance(error, Unsettled):
             self._option, self.asking.value = error.option, markup.notices([error.question])
-            self.menu.description = self.answer.description = error.option.capitalize()
+            self.menu.description = self.answer.description = f"Set “{error.option}” to"
             self._answers.show({"menu": _CHOOSE, "answer": ""}, {"menu": (_CHOOSE, *error.choices)})
             markup.reveal(self.menu, error.choices)
             markup.reveal(self.answer, not error.choices)

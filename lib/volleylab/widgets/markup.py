@@ -114,8 +114,3 @@ def folded(title: str, *children: w.Widget) -> w.VBox:
 def reveal(widget: w.Widget, shown: Any) -> None:
     """Show a widget if ``shown`` is true, and hide it if not."""
     widget.layout.display = None if shown else "none"
-
-
-def sheet(css: str) -> w.HTML:
-    """A page's own style sheet, to place anywhere in its layout."""
-    return w.HTML(f"<style>{css}</style>", layout={"display": "none"})

@@ -10,13 +10,13 @@ import logging
 import os
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 from urllib.parse import urlencode
 
 import ipywidgets as w
-from numba.core import event
 
 from .. import datasets
 from ..errors import InputError, Unsettled
@@ -26,8 +26,9 @@ from ..plot import style
 from .controls import Controls
 from .data import DataChooser, Own, Pair, given, on_disk
 from .runs import Run
-from .shell import Shell, menu, request, served
+from .shell import Shell, request, served
 from .state import Item, State
+from .toolbar import toolbar
 from .upload import Upload
 from .worker import Worker
 
@@ -40,23 +41,8 @@ _SETTINGS_LIMIT = 1_000_000
 Changes = dict[str, Any]
 
 
-class _Compiling(event.Listener):
-    """Names each kernel as Numba compiles it, so that a first start shows progress."""
-
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self.say = say
-
-    def on_start(self, started: Any) -> None:
-        function = started.data["dispatcher"].py_func
-        if function.__module__.startswith("volleylab"):
-            self.say(f"First start only: compiling {function.__name__.strip('_')}")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
 class Panel(w.VBox):
-    """A dashboard. A subclass builds its views, calls ``start``, and implements the six methods below.
+    """A dashboard. A subclass builds its views, calls ``start``, and implements ``compute`` and ``show``.
 
     ``kind`` is its ``State`` class, ``data`` a set's name or a (train, test) pair, and ``shelves`` lists
     the items of any other menu. ``state`` and its result, ``shown``, always belong together.
@@ -65,6 +51,8 @@ class Panel(w.VBox):
     page: ClassVar[str]
     hint: ClassVar[str]
     images_only: ClassVar[bool] = False  # If so, the Data menu leaves out the named sets of spikes.
+    closed: threading.Event
+    _runs: weakref.WeakSet[Run]
 
     def follow(self, old: Any, changes: Changes) -> Any:
         """The state after ``changes``, with all that follows from them. It may be slow, and may refuse."""
@@ -80,29 +68,33 @@ class Panel(w.VBox):
 
     def figure(self) -> "Figure":
         """What the page shows, as a matplotlib figure for a paper."""
-        raise NotImplementedError
+        return self.shown.figure()
 
     def table(self) -> "pd.DataFrame":
         """The page's numbers."""
-        raise NotImplementedError
+        return self.shown.table()
 
     def script(self) -> str:
         """Python source that remakes ``table()`` under the name ``table``."""
-        raise NotImplementedError
+        return self.shown.script()
 
     def at_stake(self, state: Any) -> bool:
         """Whether leaving the page would lose work, so that the browser must ask first."""
         return False
 
+    def __new__(cls, *arguments: Any, **settings: Any) -> Self:
+        # A widget is closed when it is collected, even if its arguments were refused before __init__ ran.
+        panel: Self = super().__new__(cls, *arguments, **settings)
+        panel.closed, panel._runs = threading.Event(), weakref.WeakSet()
+        return panel
+
     def __init__(self, kind: type[State], data: Pair | Item | str | None = None, **shelves: list[Item]):
-        self.closed = threading.Event()
-        self._runs: list[Run] = []
         super().__init__()
         self.add_class("vl")
         self.shell = Shell(page=self.page, title=PAGES[self.page].title, hint=self.hint)
         self.controls = Controls(kind.params(), self._moved)
         self._lock = self.controls.lock
-        self._worker = Worker(on_idle=lambda: self.say(""))
+        self._worker = Worker(self.say, self.guard, self.closed)
         self._result: Any = None
         self._waiting: list[Changes] = []
         self._taken = 0  # How many of the waiting changes are being worked on.
@@ -119,11 +111,12 @@ class Panel(w.VBox):
         """Lay the page out, and apply ``settings`` and then those of the page's link."""
         columns = [w.VBox(side).add_class("vl-side"), w.VBox(main).add_class("vl-main")]
         body = w.HBox(columns).add_class("vl-body")
-        self.children = [self._bar(), self.shell, self.data.files.question, body]
+        self.children = [toolbar(self), self.shell, self.data.files.question, body]
         self.shell.watch(self)
         self._shelve()
-        with self._lock:  # The worker then takes both changes together.
-            self.set(**{name: getattr(self.state, name) for name in self.shelves} | settings)
+        with self._lock:  # The worker takes these together, and still has the first if the others fail.
+            self.set(**(items := self.state.values(*self.shelves)))
+            self.set(**items | settings)
             with self.guard():
                 self._restore(self.state.from_query(request()[1]))
 
@@ -173,7 +166,7 @@ class Panel(w.VBox):
             checked = self.wanted.replace(**changes)
             self._waiting.append({name: getattr(checked, name) for name in changes})
             self._show_settings()
-        self._submit(self._update, "Working")
+        self._worker.submit(self._update, "Working")
 
     def offer(self, name: str, item: Item) -> None:
         """Choose an item that the user has brought. If saved settings named it, they apply again."""
@@ -270,7 +263,7 @@ class Panel(w.VBox):
     def later(self, job: Callable[[], Any], status: str = "Working") -> None:
         """Do something for the user in the background, after the changes that are waiting."""
         self.shell.error = ""
-        self._submit(job, status)
+        self._worker.submit(job, status)
 
     def run(
         self,
@@ -280,7 +273,7 @@ class Panel(w.VBox):
     ) -> Run:
         """A long job, not yet playing, whose errors reach the page and which ``close`` stops."""
         run = Run(steps, on_step, on_rest, self.guard)
-        self._runs = [*(other for other in self._runs if not other.done), run]
+        self._runs.add(run)
         return run
 
     def say(self, status: str) -> None:
@@ -310,15 +303,6 @@ class Panel(w.VBox):
         else:
             logging.getLogger(__name__).error("Unexpected error in a panel", exc_info=error)
             self.shell.error = f"Unexpected {type(error).__name__}: {error}"
-
-    def _submit(self, job: Callable[[], Any], status: str) -> None:
-        def work() -> None:
-            if not self.closed.is_set():
-                with self.guard(), event.install_listener("numba:compile", _Compiling(self.say)):
-                    self.say(status)
-                    job()
-
-        self._worker.submit(job, work)
 
     # In and out
 
@@ -360,9 +344,11 @@ class Panel(w.VBox):
         self.shell.download(f"{self.page}.{kind}", self.export(kind))
 
     def show_python(self) -> None:
+        """Show ``script()`` in a dialog."""
         self.shell.dialog("A script that remakes these numbers", self.script(), f"{self.page}.py")
 
     def show_link(self) -> None:
+        """Show ``link()`` in a dialog."""
         condition = "" if served() else ", while `volleylab demo` runs"
         self.shell.dialog(f"A link to this page with these settings{condition}", self.link())
 
@@ -398,17 +384,3 @@ class Panel(w.VBox):
                 self.later(functools.partial(read, name, content), f"Reading {name}")
 
         return Upload(label, arrived, self.guard)
-
-    def _bar(self) -> w.HBox:
-        def file(label: str, kind: str, tip: str) -> w.Button:
-            return self.button(label, functools.partial(self.download, kind), tip)
-
-        tools = [
-            *(file(kind.upper(), kind, "Download the figure") for kind in ("svg", "pdf", "png")),
-            file("CSV", "csv", "Download the numbers"),
-            self.button("Show as Python", self.show_python, "A script that remakes these numbers"),
-            file("Save settings", "json", "Download the settings"),
-            self.upload("Load settings", self.load_settings),
-            self.button("Link", self.show_link, "Share these settings", now=True),
-        ]
-        return w.HBox([menu(self.page), w.HBox(tools).add_class("vl-tools")]).add_class("vl-bar")

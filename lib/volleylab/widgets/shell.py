@@ -1,7 +1,7 @@
 """What passes between a panel and the browser around it: messages, dialogs, downloads and the address."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -9,8 +9,7 @@ import anywidget
 import ipywidgets as w
 import traitlets as t
 
-from ..pages import PAGES, PORT
-from . import markup
+from ..pages import PORT
 from .views import static, synced
 
 
@@ -24,17 +23,6 @@ def request() -> tuple[str, dict[str, str]]:
     url = urlsplit(os.environ.get("VOILA_REQUEST_URL", f"http://localhost:{PORT}/voila/render/"))
     folder = f"{url.scheme}://{url.netloc}{url.path.rpartition('/')[0]}"
     return folder, dict(parse_qsl(url.query, keep_blank_values=True))
-
-
-def menu(current: str) -> w.HTML:
-    """Links to the landing page and to every dashboard."""
-    links = "".join(
-        f'<a href="{name}.ipynb" data-page="{name}" aria-current="{str(name == current).lower()}">'
-        f"{page.label}</a>"
-        for name, page in PAGES.items()
-    )
-    home = markup.text(os.environ.get("VOILA_BASE_URL", "/") + "voila/tree")
-    return w.HTML(f'<nav><a href="{home}">volleylab</a>{links}</nav>')
 
 
 def family(widget: w.Widget) -> Iterator[w.Widget]:
@@ -64,9 +52,8 @@ class Shell(anywidget.AnyWidget):
     def watch(self, panel: w.Widget) -> None:
         """Look after a panel's widgets, once it is laid out."""
         self._panel = panel
-        self._on_yes: Callable[[], Any] = lambda: None
         self._views = [view.model_id for view in family(panel) if isinstance(view, anywidget.AnyWidget)]
-        self.on_msg(self._receive)
+        self.on_msg(self._resend)
 
     def download(self, name: str, content: bytes) -> None:
         self.send({"name": name}, [content])
@@ -75,15 +62,7 @@ class Shell(anywidget.AnyWidget):
         """Show text to copy, and to save if it has a file ``name``."""
         self.send({"heading": heading, "text": text, "name": name})
 
-    def confirm(self, question: str, yes: str, method: Callable[[], Any]) -> None:
-        """Ask a question, and call ``method`` if the user presses the button labelled ``yes``."""
-        self._on_yes = method
-        self.send({"heading": question, "yes": yes})
-
-    def _receive(self, _: Any, message: str, buffers: Any) -> None:
-        if message == "yes":
-            self._on_yes()
-            return
+    def _resend(self, *_: Any) -> None:
         # A browser misses the changes that come while it builds the page, or has no connection.
         for widget in family(self._panel):
             widget.send_state([key for key in widget.keys if key not in ("_esm", "_css")])

@@ -5,7 +5,7 @@ import numpy as np
 
 from ...plot import style
 from ...plot.column import line_names, planes, triangles
-from .. import markup
+from .. import charts, markup
 from ..markup import card, number
 from ..views import Chart, Rows
 from .result import Survey
@@ -38,9 +38,9 @@ class CloseUp(w.HBox):
         self._show_curve(survey)
 
     def _show_table(self, survey: Survey) -> None:
-        table, names = survey.volleys, survey.study.schema.classes
+        table, names = survey.volleys, style.short(survey.study.schema.classes, 11)
         totals, right = table.counts.sum(axis=1), table.counts.max(axis=1)
-        predictions = style.short(table.classes, 14)
+        predictions = style.short(table.classes, 11)
 
         def spiked(pattern: np.ndarray) -> str:
             neurons = np.flatnonzero(pattern).tolist()
@@ -108,15 +108,12 @@ class CloseUp(w.HBox):
             return
         neuron, traces = names.index(predicted), []
         stack = planes(column.bank[0], (survey.study.size,) * 2)[:, neuron]
-        for index, (line, plane) in enumerate(zip(_line_names(survey, len(stack)), stack, strict=True)):
+        for name, plane in zip(_line_names(survey, len(stack)), stack, strict=True):
             times, heights = triangles(np.unique(plane.round(2)), column.neuron)
-            colour = (style.BLUE, style.ORANGE)[index % 2 if survey.state.coding != "direct" else 0]
-            look = {"mode": "lines", "line": {"width": 1, "color": colour}, "hoverinfo": "name"}
-            traces.append({"x": times.ravel(), "y": heights.ravel(), "name": line} | look)
-        keys = "On blue, Off orange" * (survey.state.coding != "direct")
-        self.caption.value = markup.heading(
-            markup.tag("span", "Functions of ", markup.badge(neuron, predicted)), keys
-        )
+            colour = style.ORANGE if name.endswith("Off") else style.BLUE
+            traces.append(charts.line(times.ravel(), heights.ravel(), name, colour, 1))
+        title = markup.tag("span", "Functions of ", markup.badge(neuron, predicted))
+        self.caption.value = markup.heading(title, "On blue, Off orange")
         self.functions.draw(traces)
 
     def _show_curve(self, survey: Survey) -> None:
@@ -127,16 +124,10 @@ class CloseUp(w.HBox):
             "One spike, as tWTA varies", "held out" if heldout else "self-scored"
         )
         hover = "tWTA %{customdata:.3g} ms<br>accuracy %{y:.3f} at coverage %{x:.3f}<extra></extra>"
-        along = {"x": curve.coverage, "y": curve[measure], "customdata": curve.t_wta}
-        now = {"x": [table.coverage], "y": [getattr(table, measure)], "customdata": [survey.state.t_wta]}
-        self.curve.draw(
-            [
-                along | {"mode": "lines", "hovertemplate": hover},
-                now | {"mode": "markers", "marker": {"size": 10}, "hovertemplate": hover},
-            ],
-            xaxis={"rangemode": "tozero"},
-            yaxis={"range": [0, 1.03]},
-        )
+        along = charts.line(curve.coverage, curve[measure], "", style.BLUE, 2)
+        now = charts.dot(table.coverage, getattr(table, measure), "now")
+        traces = [along | {"customdata": curve.t_wta, "hovertemplate": hover}, now]
+        self.curve.draw(traces, xaxis={"rangemode": "tozero"}, yaxis={"range": [0, 1.03]})
 
 
 def _line_names(survey: Survey, count: int) -> list[str]:

@@ -1,7 +1,6 @@
 """The Fields page's controls and actions."""
 
-import dataclasses
-import textwrap
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
@@ -10,7 +9,6 @@ import numpy as np
 from ...files import csv_bytes
 from ...params import require
 from ...plot import fields as plots
-from ...plot import style
 from ...studies.field import FieldResult, FieldStudy
 from .. import markup
 from ..data import image_shape
@@ -25,7 +23,8 @@ from .state import COUNTS, MAIN, OTHER, VIEWS, FieldState, follow, settings_of
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
+
+TRIALS = 60
 
 
 class FieldExplorer(Panel):
@@ -94,27 +93,16 @@ class FieldExplorer(Panel):
         """Look closely at the field nearest to this one-based corner."""
         self.set(field=[row, column])
 
-    def tune(self, trials: int = 60) -> None:
+    def tune(self, trials: int = TRIALS) -> None:
         """Search the main settings from where they are, and return when that is done."""
-        self.later(lambda: self.toggle_tuning(trials))
-        if self.wait().tuner:
-            self.tuner.wait()
+        self.wait()._start_tuning(trials).wait()
 
-    def toggle_tuning(self, trials: int = 60) -> None:
+    def toggle_tuning(self) -> None:
         """Start a search, which the sliders follow until one is moved, or stop the one that is running."""
         if self.tuner and self.tuner.running:
             self.tuner.pause()
-            return
-        if self.tuner:
-            self.tuner.wait()
-        earlier = self.wanted.tunings
-        run = self.tuner = self.run(
-            tuner.search(self.shown, trials),
-            on_step=lambda tuned: self.post(tunings=(*earlier, tuned)),
-            on_rest=lambda: self.post(tunings=(*earlier, dataclasses.replace(run.latest, running=False))),
-        )
-        self.set(view="heldout")
-        run.play()
+        else:
+            self._start_tuning(TRIALS)
 
     def return_to_tuning(self, index: int = -1) -> None:
         """Go back to the best settings that a search found: by default, the latest search."""
@@ -125,6 +113,7 @@ class FieldExplorer(Panel):
         return self.shown.volleys.to_frame()
 
     def download_volleys(self) -> None:
+        """Send ``volley_table()`` to the browser."""
         name = "volleys-{}-{}.csv".format(*self.shown.corner)
         self.shell.download(name, csv_bytes(self.volley_table(), index=True))
 
@@ -148,18 +137,20 @@ class FieldExplorer(Panel):
             self.closeup.show(survey)
             self.notes.value = markup.notices(survey.notes())
 
-    def figure(self) -> "Figure":
-        survey = self.shown
-        figure = plots.field_maps(survey.result, survey.state.view == "heldout", survey.published)
-        caption = f"{survey.caption} {survey.state.keywords('size', 'response', *MAIN)}"
-        figure.supxlabel(style.plain(textwrap.fill(caption, 190)), size=8, color=style.MUTED)
-        return figure
-
-    def table(self) -> "pd.DataFrame":
-        return self.shown.table()
-
-    def script(self) -> str:
-        return self.shown.script()
+    def _start_tuning(self, trials: int) -> Run:
+        if self.tuner:
+            self.tuner.pause()
+            self.tuner.wait()
+        earlier, steps = self.wanted.tunings, tuner.search(self.shown, trials)
+        start = next(steps)
+        run = self.tuner = self.run(
+            steps,
+            on_step=lambda tuned: self.post(tunings=(*earlier, tuned)),
+            on_rest=lambda: self.post(tunings=(*earlier, replace(run.latest or start, running=False))),
+        )
+        self.set(view="heldout", tunings=(*earlier, start))
+        run.play()
+        return run
 
     def _pick_field(self, row: int, column: int) -> None:
         self.select(int(self.result.rows[row]), int(self.result.columns[column]))

@@ -2,20 +2,23 @@
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ... import studies
+from ...plot import style
+from ...plot.fields import field_maps
 from ...studies.field import Field, FieldResult, FieldStudy
 from ...temporal.analyzer import Table
 from ...temporal.settings import Neuron
 from ..charts import nearest_cell
 from ..state import Item
-from .state import COUNTS, FIELDS, FieldState, Halves
+from .state import COUNTS, FIELDS, MAIN, FieldState, Halves
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,10 @@ class Survey:
             table[f"{name}_minus_published"] = table[name] - published.ravel()
         return table
 
+    def figure(self) -> "Figure":
+        figure = field_maps(self.result, self.state.view == "heldout", self.published)
+        return style.captioned(figure, f"{self.caption} {self.state.keywords('size', 'response', *MAIN)}")
+
     def script(self) -> str:
         state = self.state
         study = f"vl.FieldStudy.split(train, {state.keywords(*COUNTS, *FIELDS)})"
@@ -104,16 +111,16 @@ class Survey:
 
 
 def survey(state: FieldState) -> Survey:
-    study = _study(state.data, state.train_count, state.score_count, state.size, state.stride, state.coding)
+    study = _study(**state.values("data", *COUNTS, *FIELDS))
     return Survey(state, study, _run(study, state.neuron, state.t_wta, state.silent))
 
 
 @functools.lru_cache(1)
-def _study(data: Item, train_count: int | None, score_count: int | None, *fields: int | str) -> FieldStudy:
-    (train, test), options = data.value, dict(zip(FIELDS, fields, strict=True))
+def _study(data: Item, train_count: int | None, score_count: int | None, **fields: Any) -> FieldStudy:
+    train, test = data.value
     if isinstance(data, Halves):
-        return FieldStudy(train[:train_count], test[:score_count], **options)  # type: ignore[arg-type]
-    return FieldStudy.split(train, train_count, score_count, **options)
+        return FieldStudy(train[:train_count], test[:score_count], **fields)
+    return FieldStudy.split(train, train_count, score_count, **fields)
 
 
 _run = functools.lru_cache(1)(FieldStudy.run)

@@ -1,21 +1,15 @@
 """The Neuron page's controls and actions."""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...errors import InputError
-from ...plot import column as plots
-from ...plot import style
 from ...temporal.volleys import Volleys
 from ..data import Pair
 from ..markup import card, folded, row
 from ..panel import Panel
-from .state import MAIN, OTHER, RACE, TIMES, WEIGHTS, Firing, NeuronState, fire, follow, script
+from .state import MAIN, OTHER, RACE, TIMES, WEIGHTS, Firing, NeuronState, fire, follow
 from .views import LoneNeuron, RaceView
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
 
 CASES = {"same": (8, 2, 6, 4), "similar": (7, 3, 8, 2), "dissimilar": (2, 8, 4, 6)}
 
@@ -68,21 +62,3 @@ class NeuronExplorer(Panel):
         self.controls.disable(MAIN, state.neuron.idle)
         self.lone.show(state, firing)
         self.race.show(state, firing)
-
-    def figure(self) -> "Figure":
-        figure, firing, state = style.figure(10, 3.2), self.shown, self.state
-        heat, names = firing.heat, firing.race.schema.classes
-        alone, rise, finish = figure.subplots(1, 3)
-        image = style.plain(f"test image {state.example} of {state.data.name}")
-        plots.potentials(firing.column, firing.volley, alone).set_title("One neuron", size=10)
-        plots.potentials(heat.column, heat.volley, rise, names).set_title(f"A column, on {image}", size=10)
-        plots.raster(heat.output, finish, heat.wta, names).set_title(
-            "Its output, and the tWTA window", size=10
-        )
-        return figure
-
-    def table(self) -> "pd.DataFrame":
-        return self.shown.table()
-
-    def script(self) -> str:
-        return script(self.state)

@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...errors import InputError
 from ...params import param
+from ...plot import column as plots
+from ...plot import style
 from ...studies.race import Heat, Race
 from ...temporal.column import Column
 from ...temporal.settings import THRESHOLD_PER_SPIKE, WTA, Neuron
 from ...temporal.volleys import SLIDES, Volleys
+from ..bounds import within
 from ..data import image_shape
 from ..state import Item, State, like
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 LINES = "abcd"
 WEIGHTS, TIMES = (tuple(f"{kind}_{line}" for line in LINES) for kind in ("weight", "time"))
@@ -84,6 +87,7 @@ class NeuronState(State):
 class Firing:
     """The lone neuron's ``column``, input ``volley`` and output ``spike``; and one ``heat`` of the ``race``."""
 
+    state: NeuronState
     column: Column
     volley: Volleys
     spike: float
@@ -93,33 +97,36 @@ class Firing:
     def table(self) -> "pd.DataFrame":
         return self.heat.to_frame().assign(lone_spike=self.spike)
 
+    def script(self) -> str:
+        state = self.state
+        return (
+            f"import volleylab as vl\n\nneuron = vl.Neuron({state.keywords(*MAIN, *OTHER)})\n"
+            f"output = vl.Column({state.weights}, neuron)(vl.Volleys.from_times({state.times}))\n\n"
+            f"{state.data_code}\nwta = vl.WTA({state.t_wta}, k={state.k})\n"
+            f"heat = vl.studies.Race(train, test).run({state.example}, neuron, {state.per_spike}, wta)\n"
+            "table = heat.to_frame().assign(lone_spike=float(output.times[0, 0]))\nprint(table)\n"
+        )
+
+    def figure(self) -> "Figure":
+        figure, heat, names = style.figure(10, 3.2), self.heat, self.race.schema.classes
+        alone, rise, finish = figure.subplots(1, 3)
+        plots.potentials(self.column, self.volley, alone).set_title("One neuron", size=10)
+        plots.potentials(heat.column, heat.volley, rise, names).set_title("A column", size=10)
+        plots.raster(heat.output, finish, heat.wta, names).set_title("Its output, and tWTA", size=10)
+        image = f"The column races on test image {self.state.example} of {self.state.data.name}."
+        return style.captioned(figure, f"{image} {self.state.keywords(*MAIN, *RACE[1:])}")
+
 
 def follow(old: NeuronState, changes: dict[str, Any]) -> NeuronState:
-    """If new data lacks the chosen test image, go back to its first."""
     state = old.replace(**changes)
-    count = len(_race(state.data).test)
-    if state.example < count:
-        return state
-    if "example" in changes:
-        raise InputError(f"Test image is {state.example}, but must be from 0 to {count - 1} for this data.")
-    return state.replace(example=0)
+    return within(state, {"example": len(_race(state.data).test) - 1}, moved="example" not in changes)
 
 
 def fire(state: NeuronState) -> Firing:
     column, volley = Column(np.array(state.weights), state.neuron), Volleys.from_times(state.times)
     race = _race(state.data)
     heat = _heat(race, state.example, state.neuron, state.per_spike, WTA(state.t_wta, state.k))
-    return Firing(column, volley, float(column(volley).times[0, 0]), race, heat)
-
-
-def script(state: NeuronState) -> str:
-    return (
-        f"import volleylab as vl\n\nneuron = vl.Neuron({state.keywords(*MAIN, *OTHER)})\n"
-        f"output = vl.Column({state.weights}, neuron)(vl.Volleys.from_times({state.times}))\n\n"
-        f"{state.data_code}\nwta = vl.WTA({state.t_wta}, k={state.k})\n"
-        f"heat = vl.studies.Race(train, test).run({state.example}, neuron, {state.per_spike}, wta)\n"
-        "table = heat.to_frame().assign(lone_spike=float(output.times[0, 0]))\nprint(table)\n"
-    )
+    return Firing(state, column, volley, float(column(volley).times[0, 0]), race, heat)
 
 
 @functools.lru_cache(1)

@@ -53,21 +53,10 @@ class LoneNeuron(w.HBox):
         tick = {"symbol": "line-ns", "size": 14, "line": {"color": style.ORANGE, "width": 5}}
         side = "middle right" if spike < end / 2 else "middle left"
         label = {"text": "  output spike  ", "mode": "markers+text", "textposition": side}
-        summed = {
-            "x": times + origin,
-            "y": total,
-            "name": "sum",
-            "mode": "lines",
-            "line": {"color": style.INK},
-        }
+        summed = charts.line(times + origin, total, "sum", style.INK, 2)
         traces = [
             *(_held(line, end) for line in (*_functions(column, arrivals), summed)),
-            {
-                "x": [crossing],
-                "y": [neuron.threshold],
-                "name": "crossing",
-                "marker": {"color": style.ORANGE, "size": 9},
-            },
+            charts.dot(crossing, neuron.threshold, "crossing"),
             {"x": [spike], "y": [0.93 * top], "name": "output", "marker": tick} | label,
         ]
         line = charts.threshold_line(neuron.threshold)
@@ -82,10 +71,7 @@ class LoneNeuron(w.HBox):
 
 def _functions(column: Column, arrivals: Any) -> list[dict[str, Any]]:
     lines = zip(LINES, COLOURS, *plots.triangles(column.weights, column.neuron, arrivals), strict=True)
-    return [
-        {"x": x, "y": y, "name": f"line {line}", "mode": "lines", "line": {"color": colour, "width": 1.6}}
-        for line, colour, x, y in lines
-    ]
+    return [charts.line(x, y, f"line {name}", colour) for name, colour, x, y in lines]
 
 
 def _held(line: dict[str, Any], end: float) -> dict[str, Any]:
@@ -116,8 +102,7 @@ class RaceView(w.HBox):
         shown = charts.racers(times)
         lines = plots.sums(Column(heat.column.weights[shown], neuron), heat.volley)
         traces = [
-            {"x": x + heat.volley.origins, "y": y, "name": markup.text(names[index]), "mode": "lines"}
-            | {"line": {"color": style.class_colour(index), "width": 1.4}}
+            charts.line(x + heat.volley.origins, y, names[index], style.class_colour(index))
             for index, (x, y) in zip(shown, lines, strict=True)
         ]
         self.rise.draw(
@@ -129,9 +114,7 @@ class RaceView(w.HBox):
 
         passed = [markup.badge(index, names[index]) for index in np.sort(wta(heat.output).lines)]
         crowd = WTA(wta.window)(heat.output).counts[0]
-        why = f"{crowd} in the window, " + (
-            f"and {wta.k} may pass." if passed else f"but only {wta.k} may pass."
-        )
+        why = f"{crowd} in the window, {'and' if passed else 'but only'} {wta.k} may pass."
         label = markup.badge(names.index(heat.label), heat.label) if heat.label in names else heat.label
         facts = markup.stats({"label": label, "passes": markup.tag("span", *passed) if passed else "nothing"})
         verdict = markup.tag("div", facts, markup.note(why if crowd else "No neuron reaches the threshold."))

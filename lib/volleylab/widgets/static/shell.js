@@ -57,23 +57,21 @@ function askBeforeLeaving(model) {
 }
 
 function serveDialog(model, dialog) {
-  const [title, area] = dialog.children, [copy, keep, agree, close] = dialog.querySelectorAll("button");
+  const [title, area] = dialog.children, [copy, keep] = dialog.querySelectorAll("button");
   copy.onclick = () => {
     area.select();
     // The clipboard API is closed to pages served to a class over plain HTTP.
     if (document.execCommand("copy")) copy.textContent = "Copied";
   };
-  agree.onclick = () => model.send("yes");
-  model.on("msg:custom", ({ heading, name, text = "", yes }, buffers) => {
+  model.on("msg:custom", ({ heading, name, text }, buffers) => {
     if (!heading) return save(name, buffers[0]);
     title.textContent = area.ariaLabel = heading;
     area.value = text;
     area.rows = Math.min(22, text.split("\n").length + 5);
-    [copy.textContent, agree.textContent, close.textContent] = ["Copy", yes, yes ? "Cancel" : "Close"];
-    [area.hidden, copy.hidden, keep.hidden, agree.hidden] = [!text, !text, !name, !yes];
+    copy.textContent = "Copy";
+    keep.hidden = !name;
     keep.onclick = () => save(name, text);
     dialog.showModal();
-    if (yes) close.focus();
   });
 }
 
@@ -83,7 +81,7 @@ async function render({ model, el }) {
     <p class="vl-status" role="status"></p>
     <dialog><h2></h2><textarea readonly spellcheck="false"></textarea><form method="dialog">
       <button type="button" class="jupyter-button">Copy</button><button type="button" class="jupyter-button">Save</button>
-      <button class="jupyter-button"></button><button class="jupyter-button"></button></form></dialog>`;
+      <button class="jupyter-button">Close</button></form></dialog>`;
   const places = { title: "h1", hint: ".vl-hint", error: ".vl-error", status: ".vl-status" };
   for (const [trait, selector] of Object.entries(places)) {
     const show = () => (el.querySelector(selector).textContent = model.get(trait));
@@ -92,12 +90,12 @@ async function render({ model, el }) {
   }
   watchConnection(model, el.querySelector(".vl-error"));
   serveDialog(model, el.querySelector("dialog"));
-  if (document.querySelector("[data-voila]")) {
-    keepSettings(model);
-    askBeforeLeaving(model);
-  }
   await Promise.all(model.get("_views").map((id) => revive(model.widget_manager, id)));
   model.send("shown");
+  if (document.querySelector("[data-voila]")) {
+    askBeforeLeaving(model);
+    keepSettings(model);
+  }
 }
 
 export default { render };
