@@ -167,7 +167,7 @@ class ChipExplorer(Panel):
         self.resources.value = views.resources(result.activity)
 
     def figure(self) -> "Figure":
-        figure, result, chip = style.figure(7.5, 4.7), self.shown, self.shown.activity.chip
+        figure, result, chip = style.figure(8, 4.4), self.shown, self.shown.activity.chip
         left, right = figure.subplots(1, 2)
         look.core_map(chip, result.values, result.meaning, left)
         veil = np.column_stack([np.tile(style.rgb(style.FAINT) / 255, (chip.cores, 1)), result.veil])

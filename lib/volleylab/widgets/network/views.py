@@ -13,7 +13,7 @@ from ..views import Chart, Grid, static, synced
 from ..votes import ballot, portrait
 from . import wiring
 from .result import Ballot, Result, is_drawn, scores
-from .state import WIRED, NetworkState
+from .state import NetworkState
 
 BLANK = tag("div", css="vl-blank")
 LEGEND = {
@@ -92,27 +92,14 @@ def headline(state: NetworkState, result: Result) -> markup.Html:
     return tag("div", title, markup.stats(figures), markup.note(basis))
 
 
-def curve_colour(name: str) -> str:
-    return style.BLUE if name == WIRED.name else style.ORANGE
-
-
 def draw_curves(chart: Chart, result: Result) -> None:
+    """The chosen network's curve, which comes first and so is blue, has a marker at its window."""
     traces = [
-        {
-            "x": curve.coverage,
-            "y": curve.answered_accuracy,
-            "name": markup.text(*style.short([model.name], 24)),
-            "mode": "lines",
-            "line": {"color": curve_colour(model.name)},
-        }
+        {"x": curve.coverage, "y": curve.answered_accuracy, "name": markup.text(model.name), "mode": "lines"}
         for model, curve in result.curves.items()
     ]
     if measured := result.scores:
-        marker = {
-            "size": 10,
-            "color": curve_colour(result.model.name),
-            "line": {"width": 2, "color": style.INK},
-        }
+        marker = {"size": 10, "color": style.BLUE, "line": {"width": 2, "color": style.INK}}
         point = {"x": [measured.coverage], "y": [measured.answered_accuracy], "name": "chosen window"}
         traces.append(point | {"mode": "markers", "marker": marker, "showlegend": False, "cliponaxis": False})
     chart.draw(traces, showlegend=True, xaxis={"range": [0, 1.01]})

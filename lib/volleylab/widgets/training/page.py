@@ -177,6 +177,7 @@ class TrainingExplorer(Panel):
 
     def figure(self) -> "Figure":
         figure, progress = learning_curves(self.table()), self._progress()
+        figure.set_figheight(3.4)
         title = f"Eedn on {self.state.data.name}, after {progress.batch:,} updates"
         figure.suptitle(style.plain(title + (f"\nTest {progress.scores}" if progress.scores else "")), size=9)
         return figure
