@@ -89,7 +89,7 @@ def test_an_identifier_is_left_out_and_named(name, place):
     assert name in load(csv(frame), keep=name)[0].columns
 
 
-@pytest.mark.parametrize("values", [np.arange(1001, 1301), np.arange(300) * 7 + 2, SORTED * 5 + 1])
+@pytest.mark.parametrize("values", [np.arange(1001, 1301), np.arange(300) * -0.7, SORTED * 5 + 1])
 def test_a_feature_that_may_give_the_label_away_is_asked_about(values):
     source = csv(NOISE.assign(serial=values, label=SORTED))
     assert asked(source) == ("ignore", ("serial",))
@@ -112,6 +112,21 @@ def test_one_hot_columns_are_one_label(options, kind):
     assert (data.columns, data.labels.tolist()) == (tuple(NOISE), [f"class_{n}" for n in SORTED])
     assert read(csv(frame[:1]), Schema.learn(data)).images.shape == (1, 3)
     assert read(csv(frame, header=False)).labels.tolist() == SORTED.tolist()
+
+
+def test_one_hot_columns_that_repeat_the_label_are_asked_about():
+    frame = NOISE.assign(label=SORTED).join(pd.get_dummies(SORTED, prefix="is", dtype=int))
+    assert asked(csv(frame)) == ("ignore", ("is_0,is_1,is_2",))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_model_of_arrays_finds_the_label_or_asks(order, digits):
+    pixels, labels = load_digits(return_X_y=True)
+    rows, schema = np.hstack([labels[:, None], pixels][::order]), Schema.learn(digits[0])
+    for count in 5, 50, 500:
+        np.testing.assert_array_equal(read(saved(rows[:count]), schema).images, pixels[:count])
+    with pytest.raises(Unsettled, match="column 1, column 65"):
+        read(saved(rows[:1]), schema)
 
 
 def test_columns_are_matched_whatever_their_order_and_case():

@@ -48,8 +48,8 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     """Add ``--data`` and the options that say how to read it."""
     parser.add_argument(
         "--data",
-        help="mnist, fashion, cifar10, mnist-sample, digits, yin-yang, spike-patterns, or the path of a .npz, .npy, IDX, "
-        "CSV, .xlsx, .ts, zip or folder (default: mnist if it is on disk, else mnist-sample)",
+        help="mnist, fashion, cifar10, mnist-sample, digits, yin-yang, spike-patterns, or the path of a .npz, "
+        ".npy, IDX, CSV, .xlsx, .ts, zip or folder (default: mnist if it is on disk, else mnist-sample)",
     )
     group = parser.add_argument_group("reading your own files (needed only when a message asks)")
     for name, declared in Options.params().items():

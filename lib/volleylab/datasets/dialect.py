@@ -88,7 +88,7 @@ def sniff(text: str, options: Options, schema: Schema | None) -> Dialect:
         width = widest = max(
             len(row) for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         )
-    names = [] if header is None else [name.strip("'") for name in rows[header]]
+    names = [] if header is None else [name.removeprefix("# ").strip("'") for name in rows[header]]
     width = max(width, len(names))  # The last columns may be empty.
     names = [""] * (len(names) == width - 1) + names  # R gives its row names no heading.
     passed = [

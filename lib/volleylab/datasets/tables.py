@@ -5,6 +5,7 @@ import math
 import re
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InputError, Unsettled
 from . import limits
@@ -58,10 +59,11 @@ def _on_its_own(
     if label is None:
         label = _only_label(columns, kept)
     features = [column for column in _without(columns, label) if column in kept or not _is_named_id(column)]
-    for column in _without(_distinctive(features), kept):
-        if doubt := _gives_the_label_away(column, label):
-            question = f"The feature in {column} {doubt}. If it is a measurement, name it under keep."
-            raise Unsettled(question, "ignore", (_also(options.ignore, [column]),))
+    suspects = [[column] for column in _distinctive(features)] + _one_hot(features)
+    for suspect in suspects:
+        if suspect[0] not in kept and (doubt := _gives_the_label_away(suspect, label)):
+            question = f"The feature in {_call(suspect)} {doubt}. If it is a measurement, name it under keep."
+            raise Unsettled(question, "ignore", (_also(options.ignore, suspect),))
     return label, features
 
 
@@ -73,12 +75,12 @@ def _as_learned(
     if schema.columns and (any(map(stem, names)) or set(schema.columns) <= set(names)):
         features = [columns[place] for place in schema.places(names)]
         spare = [column for column in _without(columns, features) if not _names_rows(column, columns)]
-        return _spare_label(spare, schema) if label is None else label, features
+        return _spare_label(spare, columns, schema) if label is None else label, features
     count, reading = math.prod(schema.shape), schema.reading
     if label is None and reading and len(cells.columns) == len(reading.names):
         same = [cells.columns[place] for place in reading.label]
         features = _without(columns, same + [cells.columns[place] for place in reading.left_out])
-        is_labelled = len(same) > 1 or _holding_classes(same, schema)
+        is_labelled = len(same) > 1 or _holding_classes(same, columns, schema)
         if is_labelled and len(features) == count and not _names_rows(features[0], columns):
             return same, features
     if len(_without(columns, label or [])) != count:
@@ -87,9 +89,8 @@ def _as_learned(
         ]
     if label is None:
         ends = columns[:1] + columns[-1:] if len(columns) != count else []
-        label = _spare_label(
-            [column for column in columns if column in ends or _has_label_name(column, schema)], schema
-        )
+        spare = [column for column in columns if column in ends or _has_label_name(column, schema)]
+        label = _spare_label(spare, columns, schema)
     features = _without(columns, label)
     if len(features) != count and schema.kind != "series":
         raise InputError(
@@ -141,25 +142,26 @@ def _has_label_name(column: Column, schema: Schema) -> bool:
     return column.name.lower() in (_label_names(schema) or LABEL_NAMES)
 
 
-def _spare_label(spare: Columns, schema: Schema) -> Columns:
+def _spare_label(spare: Columns, columns: Columns, schema: Schema) -> Columns:
     """The label among columns that the model does not need: by its name or, where names do not say, its classes."""
     named = [column for column in spare if _has_label_name(column, schema)]
     if len(named) == 1 or named in _one_hot(named):
         return named
     unnamed = [column for column in spare if not (stem(column.name) and _label_names(schema))]
-    return _holding_classes(named or unnamed, schema)
+    return _holding_classes(named or unnamed, columns, schema)
 
 
-def _holding_classes(columns: Columns, schema: Schema) -> Columns:
-    """The one of ``columns`` in which most cells are the model's classes, if there is one."""
+def _holding_classes(spare: Columns, columns: Columns, schema: Schema) -> Columns:
+    """The one of the ``spare`` columns in which most cells are the model's classes, if there is one."""
     classes = set(map(str, schema.classes))
     holding = []
-    for column in dict.fromkeys(columns):
+    for column in spare:
         codes, names = _class_names(column)
         if np.array([name in classes for name in names])[codes].mean() >= 0.5:
             holding.append(column)
-    # A corner pixel is always 0, which may be a class.
-    holding = [column for column in holding if column.numbers.any()] or holding[:1]
+    holding = [
+        column for column in holding if len(column.distinct[1]) > 1 and not _is_corner(column, columns)
+    ] or holding
     if len(holding) > 1:
         question = f"The label could be any of {listed(holding)}."
         raise Unsettled(question, "label", tuple(column.key for column in holding))
@@ -186,12 +188,16 @@ def _could_label(column: Column, columns: Columns) -> bool:
         return classes <= max(rows / 2, ENOUGH_ROWS)
     if column not in (columns[0], columns[-1]):
         return 1 < classes <= rows / 4
-    if not 1 < classes <= min(rows - 1, max(rows / 2, 3)):
+    return 1 < classes <= min(rows - 1, max(rows / 2, 3)) and not _is_corner(column, columns)
+
+
+def _is_corner(end: Column, columns: Columns) -> bool:
+    """Whether the first or last column is the corner of a square image, since it follows its neighbour."""
+    if end.is_text or not square(len(columns) - 1):
         return False
-    # Beside a square image, an end that follows its neighbour is the image's corner.
-    neighbour = columns[1 if column is columns[0] else -2] if square(len(columns) - 1) else None
+    neighbour = columns[1 if end is columns[0] else -2]
     with np.errstate(all="ignore"):
-        return not (neighbour and np.corrcoef(column.numbers, neighbour.numbers)[0, 1] > 0.4)
+        return bool(np.corrcoef(end.numbers, neighbour.numbers)[0, 1] > 0.4)
 
 
 def _one_hot(columns: Columns) -> list[Columns]:
@@ -226,15 +232,26 @@ def _is_named_id(column: Column) -> bool:
     return "id" in words(column.name) and (column.is_text or column.is_whole)
 
 
-def _gives_the_label_away(column: Column, label: Columns) -> str:
-    """Why a feature might tell the label without being a measurement, or ""."""
-    if not label or not column.is_whole or len(column.cells) < ENOUGH_ROWS:
+def _gives_the_label_away(feature: Columns, label: Columns) -> str:
+    """Why a column, or a run of one-hot ones, might tell the label without being a measurement; or ""."""
+    column = feature[0]
+    if not label or column.is_text or len(column.cells) < ENOUGH_ROWS:
         return ""
-    if column.counts_rows or (column.numbers[1:] > column.numbers[:-1]).all():
-        return "counts the rows, so it may be an identifier"
-    if column.name and np.array_equal(column.distinct[0], label[0].distinct[0]):
+    steps = np.diff(column.numbers.astype(float))
+    if column.counts_rows or (steps > 0).all() or (steps < 0).all():
+        return "follows the order of the rows, as an identifier or a clock does"
+    if column.name and column.is_whole and np.array_equal(_groups(feature), _groups(label)):
         return "repeats the label"
     return ""
+
+
+def _groups(columns: Columns) -> np.ndarray:
+    """The rows' distinct values or hot columns, numbered in the order in which they first come."""
+    return pd.factorize(_hot(columns) if len(columns) > 1 else columns[0].distinct[0])[0]
+
+
+def _hot(columns: Columns) -> np.ndarray:
+    return np.argmax([column.numbers for column in columns], axis=0)
 
 
 def _values(cells: Cells, features: Columns, options: Options, has_gaps: bool) -> np.ndarray:
@@ -278,9 +295,8 @@ def _class_names(column: Column) -> tuple[np.ndarray, list[str]]:
 
 def _labels(cells: Cells, label: Columns, check: bool) -> np.ndarray:
     if len(label) > 1:
-        hot = np.argmax([column.numbers for column in label], axis=0)
         names = list(column_names(column.name for column in label)) or list(map(str, range(len(label))))
-        return text_labels(np.array(names, object))[hot]
+        return text_labels(np.array(names, object))[_hot(label)]
     [column] = label
     codes, names = _class_names(column)
     _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
