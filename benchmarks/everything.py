@@ -82,8 +82,10 @@ def inputs():
 
 def multiply_adds(network):
     if isinstance(network, vl.temporal.Network):
-        places = [place for place in network.layers.places if isinstance(place.unit, vl.temporal.Excite)]
-        return sum(math.prod(place.gives) * place.bank[2] for place in places)
+        layers = zip(network.units, network.shapes[1:], strict=True)
+        return sum(
+            math.prod(shape) * unit.column.bank.shape[2] for unit, shape in layers if hasattr(unit, "column")
+        )
     layers = network.transduction, *network.layers
     return sum(layer.weights.size * h * w for layer, (h, w, _) in zip(layers, network.shapes, strict=True))
 

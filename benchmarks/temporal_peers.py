@@ -55,7 +55,7 @@ def judge(train):
     field = vl.FieldStudy.split(train).field(13, 15)
     column, volleys = field.column, field.volleys[:1000].normalised()
     ours, elapsed = (
-        column(volleys).times / column.neuron.dilate,
+        (column(volleys).times - column.neuron.delay) / column.neuron.dilate,
         min(seconds(lambda: column(volleys)) for _ in range(5)),
     )
     theirs, their_time = brian_column(column.weights, volleys.times, column.neuron, 0.001)

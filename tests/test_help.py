@@ -29,6 +29,10 @@ CHECKED = (
     "volleylab.estimators",
     #
     # temporal, storage, the studies and their plots
+    "volleylab.temporal",
+    "volleylab.storage",
+    "volleylab.studies.field",
+    "volleylab.studies.race",
     #
     "volleylab.widgets",
     "volleylab.plot.style",

@@ -71,7 +71,7 @@ def test_other_files_are_refused_and_never_run(model, tmp_path):
         (npz(x=np.ones(3)), "not a volleylab model"),
         (good[: len(good) // 2], "cut off"),
         (good[:200] + bytes(20) + good[220:], "cannot be read"),
-        (edited(model, b'"version": 1', b'"version": 2'), "version 2.*newer"),
+        (edited(model, b'"version": 2', b'"version": 3'), "version 3.*newer"),
         (edited(model, b"datasets.Schema", b"subprocess.Popen"), "'subprocess.Popen', which is no part"),
         (edited(model, b"datasets.Schema", b"datasets.download"), "no part of a model"),
         (edited(model, b'"channels_first": false', b'"channels_first": "no"'), "channels_first is a str"),

@@ -17,7 +17,7 @@ FOLDER = Path(__file__).parent / "saved"
 LAYERS = [(16, 3, 1, 1, 1), (32, 2, 2, 0, 1), (40, 2, 2, 0, 1)]
 
 
-@pytest.mark.parametrize("kind", ["temporal", "eedn"])
+@pytest.mark.parametrize("kind", ["temporal", "temporal-idle", "temporal-reward", "eedn"])
 def test_an_old_network_gives_its_old_answers(kind, digits):
     answers = json.loads((FOLDER / "v1-answers.json").read_text())[kind]
     assert vl.load(FOLDER / f"v1-{kind}.volley").predict(digits[1][:60]).tolist() == answers

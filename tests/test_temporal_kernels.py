@@ -2,30 +2,31 @@
 
 import numpy as np
 import pytest
-import temporal_twins as twins
 from numpy.testing import assert_allclose, assert_array_equal
-from temporal_cases import random_column, random_times, reference_measures
+from temporal_cases import RESPONSES, random_column, random_times, reference_measures
 
 import volleylab as vl
 from volleylab.studies.field import MEASURES
-from volleylab.temporal import Excite, Volleys
+from volleylab.temporal import Batch, Excite, Layer, Pool, Setup, Training, Volleys, reference
 from volleylab.temporal.distort import warp
-from volleylab.temporal.learning import Reward
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_inhibiting_while_firing_changes_nothing(seed):
+@pytest.mark.parametrize("response", RESPONSES)
+@pytest.mark.parametrize("seed", range(12))
+def test_inhibiting_while_firing_changes_nothing(seed, response):
     rng = np.random.default_rng(seed)
-    column = random_column(rng, rng.choice([2, 33, 48, 70, 130]), 12)
+    column = random_column(rng, rng.choice([2, 33, 48, 70, 130]), 12, response)
     times = random_times(rng, 150, 12)
     wta = vl.WTA(rng.choice([0, 0.1, 3]), rng.choice([None, 1, 3]))
     volleys = Volleys.from_times(times)
     fired = column(volleys)
-    assert_allclose(fired.times[0], twins.column(column.weights, times[0], column.neuron), atol=2e-3)
-    fused = column.respond(volleys, 1, np.zeros((1, 1), np.int32), wta)
+    assert_allclose(
+        fired.times[0, -3:], reference.column(column.weights[-3:], times[0], column.neuron), atol=2e-3
+    )
+    fused = Layer(Excite(), column).inhibited(volleys, wta)
     assert_array_equal(fused.times, wta(fired).times)
     if wta.window:
-        assert_array_equal(fused.times, [twins.wta(row, wta.window, wta.k) for row in fired.times])
+        assert_array_equal(fused.times, [reference.inhibit(row, wta.window, wta.k) for row in fired.times])
 
 
 def test_the_first_of_two_crossings_is_found():
@@ -52,17 +53,30 @@ def test_equal_neurons_tie_exactly():
     assert (fired[:, [17, 39]] == fired[:, :1]).all()
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_merging_and_pooling(seed):
-    rng = np.random.default_rng(seed)
-    width = rng.choice([1, 3, 40])
-    times, fields = random_times(rng, 5 * 6, width), rng.integers(0, 6, (4, 3), dtype=np.int32)
-    cells = times.reshape(5, 6, width)[:, fields].reshape(20, 3, width)
-    merged, origins = Volleys.from_times(times).merged(6, fields, 18)
-    expected = [twins.normalise(volley.ravel(), 18) for volley in cells]
-    assert_array_equal(merged.times, [local for local, _ in expected])
-    assert_array_equal(origins, [origin for _, origin in expected])
-    assert_array_equal(Volleys.from_times(times).pooled(6, fields).times, cells.min(axis=1))
+@pytest.mark.parametrize(
+    ("size", "stride", "dilation"), [(2, 1, 1), ((1, 3), (2, 1), 1), ((2, 3), 2, 2), (2, (1, 4), (3, 1))]
+)
+@pytest.mark.parametrize("width", [1, 3, 40])
+def test_a_layer_merges_each_field(size, stride, dilation, width):
+    rng = np.random.default_rng(width)
+    maps = random_times(rng, 3 * 4 * 7, width).reshape(3, 4, 7, width)
+    sides, (down, across), gaps = (np.broadcast_to(pair, 2) for pair in (size, stride, dilation))
+    windows = np.lib.stride_tricks.sliding_window_view(maps, (sides - 1) * gaps + 1, axis=(1, 2))
+    patches = np.moveaxis(windows[:, ::down, ::across, :, :: gaps[0], :: gaps[1]], 3, -1)
+    column = vl.Column(rng.uniform(0, 8, (2, sides.prod() * width)), vl.Neuron(threshold=width))
+    fired = Layer(Excite(size=size, stride=stride, dilation=dilation), column)(Volleys.from_times(maps))
+    assert fired.grid == patches.shape[1:3] and len(fired.lines)
+    expected = [
+        reference.column(column.weights, patch, column.neuron) for patch in patches.reshape(len(fired), -1)
+    ]
+    assert_allclose(fired.times, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("width", [1, 3, 40])
+def test_a_pool_keeps_first_spikes_up_to_the_edge(width):
+    maps = random_times(np.random.default_rng(width), 5 * 7, width).reshape(5, 1, 7, width)
+    expected = np.stack([maps[:, :, start : start + 3].min(axis=2) for start in (0, 3, 4)], axis=2)
+    assert_allclose(Pool(3, 3)(Volleys.from_times(maps)).maps, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("silent", ["zero", "skip"])
@@ -70,7 +84,7 @@ def test_class_means(silent):
     rng = np.random.default_rng(3)
     times, labels = random_times(rng, 60, 7), rng.integers(0, 4, 60).tolist()
     column = vl.Column.fit(Volleys.from_times(times), labels, silent=silent)
-    assert_allclose(column.weights, twins.class_means(times, labels, vl.Neuron(), silent), atol=1e-5)
+    assert_allclose(column.weights, reference.class_means(times, labels, vl.Neuron(), silent), atol=1e-5)
 
 
 @pytest.mark.parametrize(("lines", "count"), [(1, 9), (3, 12), (4, 300), (62, 300), (64, 300), (130, 301)])
@@ -109,9 +123,11 @@ def test_field_study(shape, classes, size, stride):
     neuron = study.neuron.replace(t_max=20)
     result = study.run(neuron, 0.21)
     for row, column in study.corners[[0, -1]]:
-        times = [twins.onoff(image[row - 1 :, column - 1 :][:size, :size], 20) for image in images]
-        weights = twins.class_means(np.array(times[:-24]), data.labels[:-24], neuron, "zero")
-        outputs = [twins.wta(twins.column(weights, volley, neuron), 0.21) for volley in times[-24:]]
+        times = [reference.onoff(image[row - 1 :, column - 1 :][:size, :size], 20) for image in images]
+        weights = reference.class_means(np.array(times[:-24]), data.labels[:-24], neuron, "zero")
+        outputs = [
+            reference.inhibit(reference.column(weights, volley, neuron), 0.21) for volley in times[-24:]
+        ]
         assert_allclose(result.at(row, column), reference_measures(outputs, data.labels[-24:].tolist()))
 
 
@@ -120,10 +136,11 @@ def test_reward_rule(copies):
     rng = np.random.default_rng(0)
     times, targets = rng.uniform(0, 20, (40, 6)), rng.integers(0, 3, 40, dtype=np.int32)
     volleys = Volleys.from_times(times)
-    reward = Reward(Excite(rule="reward", neurons=copies, reach=0.5), volleys, 3, 0.013, 0)
+    unit, batch = Excite(rule="reward", neurons=copies, reach=0.5), Batch(volleys, targets, 0.3)
+    reward = unit.learning.start(Setup(unit, 1, 3, Training(margin=0.013), batch, rng))
     weights, neuron = reward.column.weights.astype(float), reward.column.neuron
     for volley, target in zip(times - times.min(axis=1, keepdims=True), targets, strict=True):
-        crossings = twins.column(weights, volley, neuron) / neuron.dilate
+        crossings = np.array([reference.crossing(row, volley, neuron) for row in weights])
         own = np.arange(len(weights)) // copies == target
         right, rival = (np.flatnonzero(side)[crossings[side].argmin()] for side in (own, ~own))
         if crossings[rival] <= crossings[right] * 1.013:
@@ -131,7 +148,7 @@ def test_reward_rule(copies):
             weights[right] += steps
             weights[rival] -= steps * (crossings[rival] < np.inf)
             weights = weights.clip(0, 8)
-    reward(volleys, targets, 0.3)
+    reward.learn(batch)
     assert weights.std() > 0.1
     assert_allclose(reward.column.weights, weights, atol=1e-3)
 

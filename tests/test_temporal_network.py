@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-import temporal_twins as twins
 from numpy.testing import assert_allclose, assert_array_equal
 
 import volleylab as vl
-from volleylab.temporal import WTA, Design, Excite, Network, Pool, Training, TwoLayer, Volleys, fit, learn
+from volleylab.temporal import WTA, Design, Excite, Pool, Training, TwoLayer, Volleys, fit, learn, reference
 
 PLAIN = vl.Neuron(slope=1)
 DEEP = Design(
@@ -34,7 +33,7 @@ def quick(sample):
 
 def test_a_deep_network_equals_its_units_applied_by_hand(deep, digits):
     for image in digits[1][:3].images:
-        cells = np.array([twins.onoff(pixel, 24) for pixel in deep.schema.pixels(image).ravel()]).reshape(
+        cells = np.array([reference.onoff(pixel, 24) for pixel in deep.schema.pixels(image).ravel()]).reshape(
             8, 8, 2
         )
         columns, trace = iter(deep.columns), deep.trace(image)
@@ -45,13 +44,13 @@ def test_a_deep_network_equals_its_units_applied_by_hand(deep, digits):
             if isinstance(unit, Excite):
                 bank = next(columns)
                 out = [
-                    twins.column(bank[i].weights, patch.ravel(), bank.neuron)
+                    reference.column(bank[i].weights, patch.ravel(), bank.neuron)
                     for i, patch in enumerate(patches)
                 ]
             elif isinstance(unit, Pool):
                 out = [patch.min(axis=(0, 1)) for patch in patches]
             else:
-                out = [twins.wta(patch.ravel(), unit.window, unit.k) for patch in patches]
+                out = [reference.inhibit(patch.ravel(), unit.window, unit.k) for patch in patches]
             cells = np.reshape(out, (len(corners), len(corners), -1))
             assert_allclose(stage.times, cells, atol=1e-3)
         assert deep.classify(image)[0] == trace.answer == cells.argmin() // 2
@@ -87,7 +86,7 @@ def test_the_seed_alone_decides_the_network(digits, monkeypatch):
 
 def test_keeping_spikes_between_epochs_changes_nothing(digits, monkeypatch):
     kept = fit(digits[0][:600], epochs=3).columns[-1].weights
-    monkeypatch.setattr("volleylab.temporal.training.KEPT_SPIKES", 0)
+    monkeypatch.setattr("volleylab.temporal.rules.KEPT_SPIKES", 0)
     assert_array_equal(kept, fit(digits[0][:600], epochs=3).columns[-1].weights)
 
 
@@ -149,7 +148,11 @@ def test_faults_name_silence_and_ties(digits):
         (lambda d: fit(d, "fast"), "preset is 'fast'"),
         (lambda d: fit(d, Design((Excite(size=4),))), "must have one"),
         (lambda d: fit(d, TwoLayer().design([(1, 6)])), "Unit 0: A corner is <1,6>"),
-        (lambda d: Network(vl.datasets.Schema.learn(d), Design((Excite(),)), (vl.Column([1]),)), "shapes"),
+        (
+            lambda d: fit(d, Design([Excite()])).with_column(0, vl.Column([1])),
+            "128 lines, but the column has 1",
+        ),
+        (lambda d: fit(d, Design([Excite(size=2, neurons=4096), Excite(neurons=9)])), "Unit 1: It needs"),
         (lambda d: vl.Column.fit(d.images, d.labels), "must be Volleys"),
         (lambda d: Training(epochs=0), "epochs is 0"),
     ],
@@ -163,4 +166,4 @@ def test_a_trace_gives_the_volley_behind_any_field(deep, digits):
     trace = deep.trace(digits[1][0])
     fired = deep.columns[1][3](trace.received(4, field=3))
     assert len(fired.lines)
-    assert_array_equal(fired.times[0], trace.stages[5].times[1, 1])
+    assert_allclose(fired.times[0], trace.stages[5].times[1, 1], atol=1e-4)

@@ -13,7 +13,7 @@ def bracket(column, times):
     """The firing time jumps where a peak just touches the threshold, so bracket the threshold closely."""
     for factor in 0.99999, 1.00001:
         neuron = column.neuron.replace(threshold=factor * column.neuron.threshold)
-        yield np.array([reference.column(column.weights, volley, neuron) for volley in times]) - neuron.delay
+        yield np.array([reference.column(column.weights, volley, neuron) for volley in times])
 
 
 @pytest.mark.parametrize("response", RESPONSES)

@@ -109,5 +109,8 @@ def test_published_figures(mnist):
     assert ours["two layers, coverage"] >= 0.5
     assert found.sizes.field[0] == "<13,15>"
     assert found.sizes.heldout_accuracy.is_monotonic_increasing
-    assert "<1,23> cases" in str(found).split("figures differ")[1]
+    differing = found.figures.figure[
+        abs(found.figures.ours - found.figures.published) > found.figures.tolerance
+    ]
+    assert str(found).split("figures differ")[1].split("\n  ")[1:] == differing.tolist()
     assert found.bits["all"].iloc[0] < found.bits["all"].iloc[-1] - 0.05

@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 import pytest
-import temporal_twins as twins
 from numpy.testing import assert_array_equal
 from temporal_cases import reference_measures
 
 import volleylab as vl
 from volleylab.cli import main
 from volleylab.studies import field
+from volleylab.temporal import reference
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +32,9 @@ def test_caching_and_batching_change_nothing(study, monkeypatch):
 def test_bytes_are_coded_as_they_are(low, high):
     rng, neuron = np.random.default_rng(0), vl.Neuron()
     labels, images = rng.choice([-5, 3, 70], 80), rng.integers(low, high, (80, 4, 4), np.uint8)
-    times = np.array([twins.onoff(image, neuron.t_max) for image in images])
-    weights = twins.class_means(times[:40], labels[:40], neuron, "zero")
-    outputs = [twins.wta(twins.column(weights, volley, neuron), 0.04) for volley in times[40:]]
+    times = np.array([reference.onoff(image, neuron.t_max) for image in images])
+    weights = reference.class_means(times[:40], labels[:40], neuron, "zero")
+    outputs = [reference.inhibit(reference.column(weights, volley, neuron), 0.04) for volley in times[40:]]
     for form in images, images / np.float32(255):
         study = vl.FieldStudy.split(vl.Dataset(form, labels))
         assert_array_equal(study.pixels[..., 0], images[40:])

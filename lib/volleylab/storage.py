@@ -1,7 +1,8 @@
 """Saving and loading models: a zip of ``model.json`` and .npy arrays, with no pickle.
 
 A record is stored under its public name, such as "temporal.Network". Loading builds only the frozen
-dataclasses that the packages in ``PACKAGES`` export, and each of those checks its own fields.
+dataclasses that the packages in ``PACKAGES`` export, and each of those checks its own fields. A user's own coding
+or unit is stored as its fields, and is built only from a class that the caller of ``load`` hands over.
 """
 
 import dataclasses
@@ -11,6 +12,7 @@ import json
 import types
 import typing
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +23,25 @@ from .datasets.arrays import read_array
 from .datasets.sources import head
 from .errors import InputError
 from .files import StrPath, atomic, reading
+from .migrations import FROM_VERSION_1
 
 FORMAT = "volleylab"
-VERSION = 1
+VERSION = 2
 MANIFEST = "model.json"
 MANIFEST_BYTES = 20_000_000
 PACKAGES = ("datasets", "eedn", "temporal", "truenorth")
 
 
 def save(model: Any, path: StrPath) -> None:
-    """Write a model or a checkpoint. If that fails or is killed, an old file at ``path`` stays whole."""
+    """Write a ``model`` or a checkpoint. If that fails or is killed, an old file at ``path`` stays whole.
+
+    No code is saved. A user's learning rule leaves only its description, since the network answers without it.
+    A user's coding or unit must be a dataclass: its fields are saved, and ``load`` needs the class.
+
+    >>> vl.save(vl.Column([[8, 2]]), "column.volley")
+    >>> vl.load("column.volley").weights
+    array([[8., 2.]], dtype=float32)
+    """
     content = to_bytes(model)
     with atomic(path) as file:
         file.write(content)
@@ -38,7 +49,7 @@ def save(model: Any, path: StrPath) -> None:
 
 def to_bytes(model: Any) -> bytes:
     """The file that ``save`` writes. The same model always gives the same bytes."""
-    if not dataclasses.is_dataclass(model):
+    if not _public_name(type(model)):
         raise InputError(f"The model is a {type(model).__name__}, but must be a network or a checkpoint.")
     arrays: dict[str, np.ndarray] = {}
     manifest = {"format": FORMAT, "version": VERSION, "model": _encode(model, "model", arrays)}
@@ -52,8 +63,14 @@ def to_bytes(model: Any) -> bytes:
     return content.getvalue()
 
 
-def load(source: StrPath | bytes | memoryview, name: str = "The model file") -> Any:
-    """Read what ``save`` wrote, from a path, or from an upload's bytes, which messages call ``name``."""
+def load(source: StrPath | bytes | memoryview, name: str = "The model file", own: Iterable[type] = ()) -> Any:
+    """Read what ``save`` wrote. ``source`` is a path, or an upload's bytes, which messages call ``name``.
+
+    ``own`` lists the classes of any codings and units of the user's own that the model has.
+
+    >>> vl.load(vl.storage.to_bytes(vl.Neuron(threshold=20))).threshold
+    20.0
+    """
     given = io.BytesIO(source) if isinstance(source, bytes | memoryview) else Path(source).expanduser()
     with (
         reading(given if isinstance(given, Path) else name, "a volleylab model"),
@@ -64,7 +81,10 @@ def load(source: StrPath | bytes | memoryview, name: str = "The model file") -> 
             raise InputError("It is cut off or damaged." if cut else "It is not a volleylab model.")
         with zipfile.ZipFile(file) as archive:
             limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
-            model = _decode(_manifest(archive)["model"], archive, set())
+            manifest = _manifest(archive)
+            migrations = FROM_VERSION_1 if manifest["version"] == 1 else {}
+            classes = {kind.__name__: kind for kind in own}
+            model = _Decoder(archive, migrations, classes, set()).decode(manifest["model"])
         if not dataclasses.is_dataclass(model):
             raise InputError("It holds no model.")
         return model
@@ -77,9 +97,9 @@ def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
         manifest = json.loads(archive.read(MANIFEST))
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError("It is not a volleylab model.")
-    if manifest["version"] != VERSION:
+    if manifest["version"] not in (1, VERSION):
         raise InputError(
-            f"It has format version {manifest['version']}, but this volleylab reads version {VERSION}. "
+            f"It has format version {manifest['version']}, but this volleylab reads up to version {VERSION}. "
             "A newer file needs a newer volleylab."
         )
     return manifest
@@ -95,6 +115,12 @@ def _record(name: str) -> Any:
     return found if isinstance(found, type) and dataclasses.is_dataclass(found) else None
 
 
+def _public_name(kind: type) -> str | None:
+    """The name that a class of the library's is stored under, or None if it is another class."""
+    name = f"{kind.__module__.removeprefix(f'{__package__}.').split('.')[0]}.{kind.__name__}"
+    return name if _record(name) is kind else None
+
+
 def _encode(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[f"{place}.npy"] = value
@@ -105,36 +131,62 @@ def _encode(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
         return value
     if isinstance(value, tuple):
         return [_encode(item, f"{place}.{index}", arrays) for index, item in enumerate(value)]
-    kind = type(value)
-    name = f"{kind.__module__.removeprefix(f'{__package__}.').split('.')[0]}.{kind.__name__}"
-    if _record(name) is not kind:
-        raise InputError(f"{place} is a {name}, but only the library's public dataclasses can be saved.")
-    fields = [field.name for field in dataclasses.fields(kind) if field.init]
-    return {"type": name, "fields": {f: _encode(getattr(value, f), f"{place}.{f}", arrays) for f in fields}}
+    name = _public_name(type(value))
+    if not name and hasattr(value, "stand_in"):
+        return _encode(value.stand_in(), place, arrays)
+    if not dataclasses.is_dataclass(type(value)):
+        raise InputError(
+            f"{place} is a {type(value).__name__}, and cannot be saved. A coding or unit of your own must be a "
+            "dataclass whose fields are numbers, text, arrays, tuples or records of the library's."
+        )
+    names = [field.name for field in dataclasses.fields(value) if field.init]
+    fields = {field: _encode(getattr(value, field), f"{place}.{field}", arrays) for field in names}
+    return {"type": name, "fields": fields} if name else {"own": type(value).__name__, "fields": fields}
 
 
-def _decode(node: Any, archive: zipfile.ZipFile, seen: set[str]) -> Any:
-    if isinstance(node, list):
-        return tuple(_decode(item, archive, seen) for item in node)
-    if not isinstance(node, dict):
-        return node
-    if "array" in node:
-        if node["array"] in seen:  # Otherwise a small file could unpack to any size.
-            raise InputError(f"It uses the array {node['array']} twice.")
-        seen.add(node["array"])
-        with archive.open(node["array"]) as member:
+@dataclasses.dataclass
+class _Decoder:
+    archive: zipfile.ZipFile
+    migrations: dict[str, Any]
+    own: dict[str, type]
+    seen: set[str]
+
+    def decode(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return tuple(map(self.decode, node))
+        if not isinstance(node, dict):
+            return node
+        if "array" in node:
+            return self._array(node["array"])
+        fields = {name: self.decode(item) for name, item in node["fields"].items()}
+        return self._own(node["own"], fields) if "own" in node else self._library(node["type"], fields)
+
+    def _array(self, name: str) -> np.ndarray:
+        if name in self.seen:  # Otherwise a small file could unpack to any size.
+            raise InputError(f"It uses the array {name} twice.")
+        self.seen.add(name)
+        with self.archive.open(name) as member:
             return read_array(member)
-    kind = _record(node["type"])
-    if kind is None:
-        raise InputError(f"It holds a {node['type']!r}, which is no part of a model in this volleylab.")
-    fields = {name: _decode(item, archive, seen) for name, item in node["fields"].items()}
-    if node["type"] == "datasets.Schema" and "table" in fields:
-        fields["kind"] = "table" if fields.pop("table") else "image"
-    hints = typing.get_type_hints(kind)
-    for name, value in fields.items():
-        if not _fits(value, hints[name]):
-            raise InputError(f"In a {node['type']}, {name} is a {type(value).__name__} of the wrong kind.")
-    return kind(**fields)
+
+    def _own(self, name: str, fields: dict[str, Any]) -> Any:
+        if name not in self.own:
+            raise InputError(
+                f"It has a {name}, which is its author's own code and is not in the file. "
+                f"In Python, define that class and call vl.load(path, own=[{name}])."
+            )
+        return self.own[name](**fields)
+
+    def _library(self, name: str, fields: dict[str, Any]) -> Any:
+        kind = _record(name)
+        if kind is None:
+            raise InputError(f"It holds a {name!r}, which is no part of a model in this volleylab.")
+        if name in self.migrations:
+            self.migrations[name](fields)
+        hints = typing.get_type_hints(kind)
+        for field, value in fields.items():
+            if not _fits(value, hints[field]):
+                raise InputError(f"In a {name}, {field} is a {type(value).__name__} of the wrong kind.")
+        return kind(**fields)
 
 
 def _fits(value: Any, hint: Any) -> bool:

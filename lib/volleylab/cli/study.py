@@ -3,7 +3,9 @@
 import argparse
 from typing import Any
 
-from ..temporal.settings import WTA, Coding, Grid, Mean, Neuron, Split
+from ..errors import InputError
+from ..temporal.curve import Curve
+from ..temporal.settings import RESPONSES, WTA, Coding, Grid, Mean, Neuron, Split
 from .common import Report, add_data, add_settings, command, load_data
 
 TITLES = {
@@ -20,7 +22,8 @@ def add(commands: Any) -> None:
     parser.epilog = "Without --threshold, the slides' 34 is scaled to the number of spikes in a field."
     add_data(parser)
     for record in (Split, Grid, Neuron, Mean):
-        add_settings(parser, record)
+        add_settings(parser, record, *(name for name in record.params() if name != "response"))
+    add_response(parser)
     add_settings(parser, Coding, "coding")
     window = WTA.params()["window"]
     parser.add_argument(
@@ -36,14 +39,33 @@ def add(commands: Any) -> None:
     add_data(parser)
 
 
+def add_response(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--response",
+        default="triangle",
+        metavar="|".join([*RESPONSES, "FILE.csv"]),
+        help="shape of the potential that one spike adds; a file has the columns time and level (default triangle)",
+    )
+
+
+def read_response(text: str) -> str | Curve:
+    return (
+        Curve.read(text)
+        if text.lower().endswith(".csv")
+        else Neuron.params()["response"].check("response", text)
+    )
+
+
 def _study(args: argparse.Namespace) -> Report:
     from dataclasses import asdict
 
     from ..studies.field import FieldStudy
 
-    given = vars(args)
+    given = vars(args) | {"response": read_response(args.response)}
     split, grid = Split.pick(given), Grid.pick(given)
-    Neuron.pick(given)  # Refuse before loading anything.
+    for name, reason in Neuron.pick(given).idle.items():  # Refuse before loading anything.
+        if name in given:
+            raise InputError(f"--{name.replace('_', '-')} would do nothing: {reason}.")
     train, _ = load_data(args)
     study = FieldStudy.split(
         train, split.train, split.score, coding=Coding.pick(given).coding, **asdict(grid)

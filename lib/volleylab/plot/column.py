@@ -10,8 +10,8 @@ from ..temporal.column import Column
 from ..temporal.curve import Curve
 from ..temporal.kernels import height_and_rise
 from ..temporal.responses import weight_function
-from ..temporal.settings import WTA, Neuron
-from ..temporal.volleys import SLIDES, Volleys
+from ..temporal.settings import SLIDES, WTA, Neuron
+from ..temporal.volleys import Volleys
 from . import style
 
 if TYPE_CHECKING:

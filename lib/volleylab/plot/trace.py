@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..temporal.settings import WTA, Excite
+from ..temporal.chain import name_of
+from ..temporal.settings import WTA
 from ..temporal.volleys import Volleys
 from . import column, style
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ..temporal.network import Network
     from ..temporal.trace import Trace
 
+TITLES = {"Excite": "Columns", "WTA": "Inhibition", "Pool": "Pooling"}
 UNITS = {"score": "first spike (ms)", "amount": "spikes", "signed": "potential"}
 
 
@@ -39,9 +41,7 @@ def frames(network: "Network", trace: "Trace") -> list[Frame]:
     """A picture of what leaves each hidden unit, then the evidence for the winner."""
     pictures = []
     for unit, stage in zip(network.design.units[:-1], trace.stages[1:], strict=False):
-        title = (
-            "Columns" if isinstance(unit, Excite) else "Inhibition" if isinstance(unit, WTA) else "Pooling"
-        )
+        title = TITLES.get(name_of(unit), name_of(unit))
         spikes = np.isfinite(stage.times)
         if len(stage.times) == 1:  # Irregular fields have no map: a row for each, a column for each neuron.
             values = stage.times[0]

@@ -10,14 +10,16 @@ from ..datasets import Dataset, Schema
 from ..datasets.settings import hint
 from ..errors import InputError
 from ..parallel import chunks, each
+from ..params import require
 from ..temporal import analyzer
 from ..temporal.coding import code_bytes, line_values
-from ..temporal.column import Column, Firing
+from ..temporal.column import BITS, Column, Firing, fire
 from ..temporal.diagnosis import column_notes
-from ..temporal.fields import lay_out
+from ..temporal.fields import Pair
 from ..temporal.means import Means
-from ..temporal.settings import THRESHOLD_PER_SPIKE, WTA, Coding, Grid, Mean, Neuron, Split
-from ..temporal.volleys import SLIDES, Volleys
+from ..temporal.settings import SLIDES, THRESHOLD_PER_SPIKE, WTA, Coding, Mean, Neuron, Split
+from ..temporal.units import Excite, Noise
+from ..temporal.volleys import Volleys, assemble, check_volleys
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +33,15 @@ BATCH_SPIKES = 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class FieldResult:
-    """Each measure for each field. ``rows`` and ``columns`` are the fields' one-based corners."""
+    """A map (rows, columns) of each of the analyzer's ``Measures``, for one ``neuron``, ``t_wta`` and ``silent``.
+
+    ``heldout_accuracy``, ``answered_accuracy`` and ``coverage`` are the ones to trust. ``accuracy`` and
+    ``single_accuracy`` are the slides', and self-scored. ``rows`` and ``columns`` are the one-based corners.
+
+    >>> result = vl.FieldStudy.split(vl.datasets.load("digits")[0]).run()
+    >>> result.heldout_accuracy.shape, result.rows
+    ((3, 3), array([1, 3, 5]))
+    """
 
     accuracy: np.ndarray
     single_accuracy: np.ndarray
@@ -73,14 +83,31 @@ class _Cases(NamedTuple):
 
 
 class FieldStudy:
-    """Trains on ``train`` and scores ``score``. What no neuron parameter affects is done once, here."""
+    """A class-mean column on each receptive field, trained on the images ``train`` and scored on ``score``.
+
+    Fields have ``size`` pixels on a side, ``dilation`` apart, and start at every ``stride``; each may be a pair
+    (rows, columns). ``coding`` is "onoff", "direct" or "graded". What no neuron parameter affects is done once.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> study = vl.FieldStudy(train, test, size=4, stride=2)
+    >>> study.run(vl.Neuron(threshold=30), t_wta=0.02).coverage.shape
+    (3, 3)
+    """
 
     def __init__(
-        self, train: Dataset, score: Dataset, size: int = 4, stride: int = 2, coding: str = "onoff"
+        self,
+        train: Dataset,
+        score: Dataset,
+        size: int | Pair = 4,
+        stride: int | Pair = 2,
+        coding: str = "onoff",
+        dilation: int | Pair = 1,
     ) -> None:
-        grid = Grid(size, stride)
+        require("score", score, Dataset, "a Dataset")
+        unit = Excite(size=size, stride=stride, dilation=dilation)
         self.train, self.score, self.coding = train, score, Coding(coding)
-        self.size, self.stride = grid.size, grid.stride
+        self.size: Any = unit.size
+        self.stride, self.dilation = unit.stride, unit.dilation
         self.schema = Schema.learn(train, literal=True)
         if self.schema.table:
             raise InputError(
@@ -90,7 +117,7 @@ class FieldStudy:
         if len(score) < 2:
             raise InputError(f"There are {len(score)} images to score, but there must be at least 2.")
         height, width, channels = self.schema.shape
-        fields = lay_out(grid, height, width)
+        fields = unit.fields((height, width))
         self.corners = fields.corners
         self.rows, self.columns = (np.unique(fields.corners[:, axis]) for axis in (0, 1))
         self._offsets = (fields.cells[:, :, None] * channels + np.arange(channels)).reshape(
@@ -102,7 +129,7 @@ class FieldStudy:
                 f"Fields of size {size} at stride {stride} need {synapses:,} synapses, but the limit is "
                 f"{MOST_SYNAPSES:,}. Raise the stride or lower the size."
             )
-        self.pixels = self.schema.pixels(score)
+        self._pixels = self.schema.pixels(score)
         # A scored class that training never saw has no neuron, but the analyzer still counts it.
         self.classes, targets = analyzer.index_labels(score.required_labels(), len(score))
         pixels, owners = self.schema.pixels(train), self.schema.targets(train)
@@ -110,15 +137,22 @@ class FieldStudy:
         means = each(lambda field: self._learn(field, pixels, owners), everywhere)
         self._means = Means(*map(np.concatenate, zip(*means, strict=True)))
         self._cases = each(lambda field: self._distinct(field, targets), everywhere)
-        self._fired: tuple[Any, list[Firing | None]] = None, []
+        self._targets = targets
+        self._fired: tuple[Any, list[Any]] = None, []
 
     @classmethod
     def split(
         cls, data: Dataset, train_count: int | None = None, score_count: int | None = None, **options: Any
     ) -> "FieldStudy":
         """Train on the first images and score the next: 10,000 each as in the slides, or halves if fewer."""
+        require("data", data, Dataset, "a Dataset")
         first, second = Split(train_count, score_count).counts(len(data))
         return cls(data[:first], data[first : first + second], **options)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The scored images as bytes (N, H, W, C)."""
+        return self._pixels
 
     @property
     def neuron(self) -> Neuron:
@@ -126,25 +160,44 @@ class FieldStudy:
         spikes = self._offsets.shape[1] * np.isfinite(line_values(self.coding)[0]).sum()
         return Neuron(threshold=THRESHOLD_PER_SPIKE * spikes)
 
-    def run(self, neuron: Neuron | None = None, t_wta: float = T_WTA, silent: str = "zero") -> FieldResult:
-        """Score every field. If only ``t_wta`` differs from the last run, nothing fires again."""
-        neuron, t_wta = neuron or self.neuron, WTA.params()["window"].check("t_wta", t_wta)
-        key, fired = self._fired
-        if key != (neuron, silent):
+    def run(
+        self,
+        neuron: Neuron | None = None,
+        t_wta: float = T_WTA,
+        silent: str = "zero",
+        noise: Noise | None = None,
+        bits: int | None = None,
+    ) -> FieldResult:
+        """Score every field. If only ``t_wta`` differs from the last run, nothing fires again.
+
+        ``noise`` disturbs the scored images' spikes, and ``bits`` rounds the weights.
+        """
+        require("noise", noise, Noise | None, "a Noise")
+        neuron, t_wta = self._neuron(neuron), WTA.params()["window"].check("t_wta", t_wta)
+        settings = neuron, Mean(silent), noise, None if bits is None else BITS.check("bits", bits)
+        last_settings, fired = self._fired
+        if last_settings != settings:
             fired = [None] * len(self._cases)
             self._fired = None, []
         bank = self.bank(neuron, silent) if None in fired else None
-        sizes = np.cumsum([len(cases.images) for cases in self._cases]) * 4 * (len(self.schema.classes) + 1)
+        bank = bank.with_bits(bits) if bank and bits else bank
+        fields = self._cases
+        if noise and (noise.jitter or noise.loss):  # Equal patches no longer fire alike.
+            count = len(self._targets)
+            cases = np.array([np.arange(count), self._targets, np.ones(count)], np.int32)
+            fields = [_Cases(*cases)] * len(fields)
+        sizes = np.cumsum([len(cases.images) for cases in fields]) * 4 * (len(self.schema.classes) + 1)
 
         def score(field: int) -> analyzer.Measures:
-            cases = self._cases[field]
-            firing = fired[field] or self._fire(bank, field, cases.images)
+            cases = fields[field]
+            firings = fired[field] or self._fire(bank, field, cases.images, noise)
             if sizes[field] <= KEPT_BYTES:
-                fired[field] = firing
-            return analyzer.measure(firing.patterns(t_wta), cases.targets, cases.repeats, len(self.classes))
+                fired[field] = firings
+            patterns = np.concatenate([firing.patterns(t_wta) for firing in firings])
+            return analyzer.measure(patterns, cases.targets, cases.repeats, len(self.classes))
 
         tables = np.array(each(score, range(len(self._cases)))).T.reshape(len(MEASURES), len(self.rows), -1)
-        self._fired = (neuron, silent), fired
+        self._fired = settings, fired
         maps = dict(zip(MEASURES, tables, strict=True))
         return FieldResult(
             **maps, rows=self.rows, columns=self.columns, neuron=neuron, t_wta=t_wta, silent=silent
@@ -152,19 +205,24 @@ class FieldStudy:
 
     def bank(self, neuron: Neuron, silent: str = "zero") -> Column:
         """Every field's trained column, row by row."""
+        require("neuron", neuron, Neuron, "a Neuron")
         weights = self._means.weights(neuron.w_max, Mean(silent).silent)
         return Column(weights.reshape(len(self.corners), len(self.schema.classes), -1), neuron)
 
     def field(self, row: int, column: int, neuron: Neuron | None = None, silent: str = "zero") -> "Field":
         """A close look at the field with this one-based corner."""
-        index, neuron = _index(self.rows, self.columns, row, column), neuron or self.neuron
-        volleys = self._code(index, self.pixels, np.arange(len(self.pixels)), neuron.t_max)
+        index, neuron = _index(self.rows, self.columns, row, column), self._neuron(neuron)
+        volleys = self._code(index, self._pixels, np.arange(len(self._pixels)), neuron.t_max)
         trained = self.bank(neuron, silent)[index]
         return Field(trained, volleys, trained(volleys), np.asarray(self.score.labels))
 
+    def _neuron(self, given: Neuron | None) -> Neuron:
+        require("neuron", given, Neuron | None, "a Neuron")
+        return given or self.neuron
+
     def _code(self, field: int, pixels: np.ndarray, images: np.ndarray, t_max: float) -> Volleys:
         bases = images.astype(np.int64) * pixels[0].size
-        return code_bytes(pixels.reshape(-1), bases, self._offsets[field], self.coding, t_max)
+        return assemble(code_bytes(pixels.reshape(-1), bases, self._offsets[field], self.coding, t_max))
 
     def _batches(self, count: int) -> list[slice]:
         return chunks(count, max(1, BATCH_SPIKES // self._offsets.shape[1]))
@@ -183,24 +241,29 @@ class FieldStudy:
         for part in self._batches(len(targets)):
             words = np.zeros((len(targets[part]), -(-len(offsets) // 8) + 1), np.int64)
             words.view(np.uint8)[:, : len(offsets)] = (
-                self.pixels[part].reshape(len(words), -1).take(offsets, axis=1)
+                self._pixels[part].reshape(len(words), -1).take(offsets, axis=1)
             )
             words[:, -1] = targets[part]
             numbers, firsts = analyzer.group(words)
             found.append((firsts + part.start, targets[part][firsts], np.bincount(numbers)))
         return _Cases(*(np.concatenate(parts, dtype=np.int32) for parts in zip(*found, strict=True)))
 
-    def _fire(self, bank: Any, field: int, images: np.ndarray) -> Firing:
-        parts = (
-            self._code(field, self.pixels, images[part], bank.neuron.t_max)
-            for part in self._batches(len(images))
-        )
-        return Firing.stack([bank.fire(volleys, slice(field, field + 1)) for volleys in parts])
+    def _fire(self, bank: Any, field: int, images: np.ndarray, noise: Noise | None) -> list[Firing]:
+        firings = []
+        for part in self._batches(len(images)):
+            volleys = self._code(field, self._pixels, images[part], bank.neuron.t_max)
+            firings.append(fire(bank, noise(volleys) if noise else volleys, slice(field, field + 1)))
+        return firings
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """One field's trained column, with its input and its uninhibited output for each scored image."""
+    """One field's trained ``column``, with the scored ``volleys``, its uninhibited ``outputs``, and the ``labels``.
+
+    >>> field = vl.FieldStudy.split(vl.datasets.load("digits")[0]).field(3, 3)
+    >>> field.column.weights.shape, field.table(t_wta=0.04).coverage > 0.5
+    ((10, 32), True)
+    """
 
     column: Column
     volleys: Volleys
@@ -218,7 +281,7 @@ class Field:
         """
         import pandas as pd
 
-        firing = self.column.fire(self.volleys)
+        firing = fire(self.column, check_volleys(self.volleys))
         classes, targets = analyzer.index_labels(self.labels, len(self.volleys))
         cases = targets.astype(np.int32), np.ones(len(targets), np.int32), len(classes)
         windows = [WTA(window).window for window in windows]

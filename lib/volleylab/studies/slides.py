@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..datasets import Dataset, Schema, measure
-from ..temporal import WTA, Column, TwoLayer, Volleys, analyze, fit
+from ..temporal import WTA, TwoLayer, Volleys, analyze, fit
 from .field import FieldResult, FieldStudy
 
 WINDOWS = (0.005, 0.01, 0.02, 0.04, 0.08)
@@ -76,9 +76,9 @@ def bits_study(
     field, neuron = study.field(*study.run().best), study.neuron
 
     def accuracy(weights: int | None = None, inputs: int | None = None, outputs: int | None = None) -> float:
-        column = Column(np.minimum(_fixed(field.column.weights, neuron.w_max, weights), neuron.w_max), neuron)
+        column = field.column.with_bits(weights) if weights else field.column
         fired = column(Volleys.from_times(_fixed(field.volleys.times, neuron.t_max, inputs)))
-        fired = Volleys.from_times(_fixed(fired.times, neuron.t_max, outputs))
+        fired = Volleys.from_times(_fixed(fired.times - neuron.delay, neuron.t_max, outputs))
         return analyze(WTA()(fired), score.labels).heldout_accuracy
 
     rows = [

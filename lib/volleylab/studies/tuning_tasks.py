@@ -12,7 +12,8 @@ import numpy as np
 from .. import eedn, temporal
 from ..datasets import Classifier, Dataset, Schema, measure
 from ..params import Param, Settings
-from ..temporal.settings import WTA, Coding, Design, Grid, Mean, Neuron, TwoLayer
+from ..temporal.design import Design, TwoLayer
+from ..temporal.settings import WTA, Coding, Grid, Mean, Neuron
 from .field import FieldStudy
 from .tuning_trials import Task, Trial, Values
 

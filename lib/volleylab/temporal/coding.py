@@ -1,22 +1,58 @@
-"""From bytes to spikes. A coding is a table of each byte's value, from 0 to 1, on each of its lines."""
+"""From values to spikes. ``Coding`` is a table of each byte's value, from 0 to 1, on each of its lines."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from ..datasets import Schema
 from ..errors import InputError
 from ..parallel import kernel
+from ..params import Settings, param, require
 from .kernels import Source
-from .settings import Coding, Neuron
-from .volleys import SLIDES, Volleys
+from .settings import SLIDES, Coding, Neuron
+from .volleys import Volleys, as_numbers, assemble, from_local, room
 
 ONOFF = Coding()
 
 
+@dataclass(frozen=True)
+class SpikeTimes(Settings):
+    """The coding of data that is already spikes: times (N, H, W, C) pass as they are, with infinity for silence.
+
+    >>> vl.temporal.SpikeTimes(scale=0.001)(np.array([[[[0, 4000, np.inf]]]]), 24)
+    <0, 4, ->
+    """
+
+    scale: float = param(1.0, "milliseconds in one unit of the data's time", low=1e-30, high=1e30)
+
+    def __call__(self, values: np.ndarray, t_max: float) -> Volleys:
+        return Volleys.from_times(as_numbers(values, "times") * self.scale)
+
+
+def values_for(coding: Any, schema: Schema, data: Any) -> np.ndarray:
+    """What a coding is given for ``data``. ``Coding`` takes bytes, whatever kind the data is."""
+    return schema.pixels(data) if isinstance(coding, Coding) else schema.values(data)
+
+
+def blank_for(coding: Any, schema: Schema) -> np.ndarray:
+    """The same for one example of zeros."""
+    is_bytes = isinstance(coding, Coding) or schema.kind in ("image", "table")
+    return np.zeros((1, *schema.shape), np.uint8 if is_bytes else np.float32)
+
+
 def line_values(coding: Coding) -> np.ndarray:
-    """(256, lines), with NaN for silence. Lines come in pairs, bright then dark, except in direct coding."""
+    """Each byte's values under a ``coding`` as (256, lines), with NaN for silence.
+
+    Lines come in pairs, bright then dark, except in direct coding.
+
+    >>> vl.temporal.line_values(vl.temporal.Coding())[[0, 204]]
+    array([[nan, 1. ],
+           [0.8, nan]])
+    """
+    require("coding", coding, Coding, "a Coding")
     byte = np.arange(256.0)[:, None]
     if coding.coding == "direct":
         return byte / 255
@@ -35,39 +71,59 @@ def line_values(coding: Coding) -> np.ndarray:
 @lru_cache(32)
 def _table(coding: Coding, t_max: float) -> Volleys:
     """The volley of each byte. All have the same number of spikes."""
-    return Volleys.from_times(t_max * (1 - line_values(coding)))
+    return from_local(t_max * (1 - line_values(coding))[:, None, None])
 
 
 def code_bytes(
     flat: np.ndarray, bases: np.ndarray, offsets: np.ndarray, coding: Coding, t_max: float
-) -> Volleys:
+) -> Source:
     """One volley for each of ``bases``, from the bytes of ``flat`` at those ``offsets`` from it."""
     table = _table(coding, t_max)
-    out = Volleys.room(len(bases), len(bases) * len(offsets) * table.starts[1], len(offsets) * table.width)
-    _code(flat, bases, offsets, table.source, out.source)
+    out = room(len(bases), len(bases) * len(offsets) * table.starts[1], len(offsets) * table.width)
+    _code(flat, bases, offsets, table.source, out)
     return out
 
 
 def code_images(pixels: np.ndarray, coding: Coding, t_max: float) -> Volleys:
     """One volley for each pixel of (N, H, W, C) bytes."""
+    t_max = Neuron.params()["t_max"].check("t_max", t_max)
+    if (
+        not isinstance(pixels, np.ndarray)
+        or pixels.dtype != np.uint8
+        or pixels.ndim != 4
+        or 0 in pixels.shape[1:]
+    ):
+        raise InputError("A Coding takes bytes of shape (N, H, W, C), as Schema.pixels gives them.")
+    pixels = np.require(pixels, requirements=("C", "W"))
     if coding.edges:
         steps = np.clip(128 + coding.edges * np.arange(-255, 256), 0, 255).astype(np.uint8)
         plain, pixels = pixels, np.empty((*pixels.shape, 3), np.uint8)
         _add_edges(plain, steps, pixels)
     channels = math.prod(pixels.shape[3:])
-    return code_bytes(
-        pixels.reshape(-1), np.arange(0, pixels.size, channels), np.arange(channels), coding, t_max
+    bases = np.arange(0, pixels.size, channels)
+    return assemble(
+        code_bytes(pixels.reshape(-1), bases, np.arange(channels), coding, t_max), pixels.shape[1:3]
     )
 
 
 def encode(pixels: Any, coding: Coding = ONOFF, neuron: Neuron = SLIDES) -> Volleys:
-    """One volley for each patch of ``pixels`` (patches, ...), which are whole numbers from 0 to 255."""
-    given = np.atleast_2d(pixels)
+    """One volley for each patch of ``pixels`` (patches, ...), which are whole numbers from 0 to 255.
+
+    The ``coding`` spreads the spikes over the ``neuron``'s ``t_max``.
+
+    >>> vl.temporal.encode([255, 0, 170])
+    <0, -, -, 0, 8, ->
+    """
+    require("coding", coding, Coding, "a Coding")
+    require("neuron", neuron, Neuron, "a Neuron")
+    given = np.atleast_2d(
+        pixels if getattr(pixels, "dtype", None) == np.uint8 else as_numbers(pixels, "pixels")
+    )
     if given.dtype != np.uint8 and not np.isin(given, np.arange(256)).all():
         raise InputError("Pixels must be whole numbers from 0 to 255. `Schema.pixels` scales other ranges.")
     if coding.edges:
         raise InputError("edges needs whole images, so only a network's coding may have it.")
-    return code_images(given.astype(np.uint8).reshape(len(given), 1, 1, -1), coding, neuron.t_max)
+    return coding(given.astype(np.uint8).reshape(len(given), 1, 1, math.prod(given.shape[1:])), neuron.t_max)
 
 
 @kernel

@@ -1,12 +1,19 @@
 """Why a column answers badly, or ignores a setting, in plain sentences."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from . import kernels
+from .answers import by_class
 from .column import Column
-from .layers import Layers
-from .settings import WTA, Excite
+from .curve import Curve
+from .settings import WTA
+from .units import Layer
 from .volleys import Volleys
+
+if TYPE_CHECKING:
+    from .network import Network
 
 NEARLY_ALL = 0.95
 
@@ -24,19 +31,20 @@ def column_notes(column: Column, volleys: Volleys, t_wta: float) -> list[str]:
     arrivals = sample.times[:, None, :]
     notes = []
     if (silent := (outputs.counts == 0).mean()) >= 0.5:
-        most = (np.isfinite(arrivals[:, 0]) @ height.T).max()
-        cause = (
-            f"the heights of its inputs sum to {most:.3g} at most. Lower the threshold"
-            if most < neuron.threshold
-            else "its triangles fall before enough have risen. Lower the threshold or lengthen Tfall"
-        )
+        peak = max(neuron.response.levels) if isinstance(neuron.response, Curve) else 1
+        most = peak * (np.isfinite(arrivals[:, 0]) @ height.T).max()
+        cause = "its responses fall before enough have risen. Lower the threshold"
+        if most < neuron.threshold:
+            cause = f"the heights of its inputs sum to {most:.3g} at most. Lower the threshold"
+        elif "t_fall" not in neuron.idle:
+            cause += " or lengthen Tfall"
         notes.append(
             f"No neuron fires for {silent:.0%} of the images: none reaches {neuron.threshold:g}, as {cause}."
         )
     if silent < 1:
         if (tied := (WTA(t_wta)(outputs).counts > 1).mean()) >= NEARLY_ALL:
             cause = (
-                "their weight functions are the same for these inputs"
+                "their responses are the same for these inputs"
                 if (WTA(0)(outputs).counts > 1).mean() >= NEARLY_ALL
                 else f"they fire within {t_wta:g} ms of each other. Narrow tWTA or raise the threshold"
             )
@@ -44,31 +52,30 @@ def column_notes(column: Column, volleys: Volleys, t_wta: float) -> list[str]:
                 f"Neurons tie for {tied:.0%} of the images, so there is hardly a single spike: {cause}."
             )
         first_peaks = np.where(height > 0, arrivals + rise, np.inf).min(axis=2)
-        if (outputs.times / neuron.dilate <= first_peaks).all():
+        crossings = (outputs.times - neuron.delay) / neuron.dilate
+        if neuron.response == "triangle" and (crossings <= first_peaks).all():
             notes.append(
                 "Tfall has no effect: every crossing comes before any peak. Raise the threshold to see it."
             )
     return notes
 
 
-def network_faults(layers: Layers, pixels: np.ndarray, window: float) -> list[str]:
-    """What is amiss with the first unit that goes wrong on these images, and with the last one's weights."""
-    for number, place in enumerate(layers.places):
-        out = layers.run(pixels, number + 1)
-        if (silent := (out.counts.reshape(len(pixels), -1).sum(axis=1) == 0).mean()) >= 0.5:
-            cause = (
-                "Its neurons are silent: lower its threshold or its reach"
-                if isinstance(place.unit, Excite)
-                else "Neurons tie within its window: narrow the window or raise k"
-            )
-            return [f"No spike leaves unit {number} for {silent:.0%} of the examples. {cause}."]
-    faults, column = [], layers.columns[-1]
-    classes = Volleys.from_times(layers.class_times(out))
-    if (tied := (WTA(window)(classes).counts > 1).mean()) >= 0.5:
+def network_faults(network: "Network", spikes: list[Volleys]) -> list[str]:
+    """What is amiss with the first unit that goes wrong in these spikes, and with the last one's weights."""
+    for number, (unit, out) in enumerate(zip(network.units, spikes[1:], strict=True)):
+        if (silent := (out.counts.reshape(len(out.clocks), -1).sum(axis=1) == 0).mean()) >= 0.5:
+            cause = ""
+            if isinstance(unit, Layer):
+                cause = " Its neurons are silent: lower its threshold or its reach."
+            elif isinstance(unit, WTA):
+                cause = " Neurons tie within its window: narrow the window or raise k."
+            return [f"No spike leaves unit {number} for {silent:.0%} of the examples.{cause}"]
+    faults, last, window = [], network.units[-1], network.window
+    if (tied := (WTA(window)(by_class(spikes[-1], len(network.schema.classes))).counts > 1).mean()) >= 0.5:
         faults.append(
             f"Classes tie within {window:g} ms for {tied:.0%} of the examples, so the network abstains."
         )
-    if (full := (column.weights >= column.neuron.w_max).mean()) >= 0.25:
+    if isinstance(last, Layer) and (full := (last.column.weights >= last.column.neuron.w_max).mean()) >= 0.25:
         faults.append(
             f"{full:.0%} of the last column's weights are saturated at w_max. Lower the gain or the rate."
         )

@@ -1,50 +1,74 @@
 """Where receptive fields lie on a grid of cells."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from .settings import Excite, Grid, Pool
+
+Pair = tuple[int, int]
+MOST_CELLS = 100_000_000
 
 
 class Fields(NamedTuple):
-    """``cells`` (fields, cells in one) indexes the input grid; the fields themselves form ``grid``."""
+    """Each row of ``cells`` lists the volleys of one field, out of the ``among`` that make up an example.
+
+    The fields themselves form ``grid``, and ``corners`` has their one-based top-left (row, column).
+    """
 
     cells: np.ndarray
+    among: int
+    grid: Pair
     corners: np.ndarray
-    grid: tuple[int, int]
 
 
-def lay_out(unit: Grid | Excite, height: int, width: int) -> Fields:
-    """A unit's fields. Corners are one-based (row, column), as the slides name them."""
-    size = unit.size
-    if size and size > min(height, width):
-        raise InputError(
-            f"size is {size}, but must be at most {min(height, width)} on a {height}x{width} input."
-        )
-    tall, wide = (size, size) if size else (height, width)
-    if isinstance(unit, Excite) and unit.corners:
-        corners, grid = np.array(unit.corners) - 1, (1, len(unit.corners))
-        for row, column in unit.corners:
-            if not (1 <= row <= height - tall + 1 and 1 <= column <= width - wide + 1):
+@lru_cache(64)
+def lay_out(
+    grid: Pair,
+    size: int | Pair | None,
+    stride: int | Pair = 1,
+    dilation: int | Pair = 1,
+    corners: tuple[Pair, ...] = (),
+    to_edge: bool = False,
+) -> Fields:
+    """Fields of ``size`` cells that are ``dilation`` apart, at every ``stride`` or at the ``corners``.
+
+    One number stands for both rows and columns, but on a single row a field is one row high. With ``to_edge``, a
+    last field that would overhang is drawn back to the edge and not left out.
+    """
+    sides = np.broadcast_to(size or grid, 2).copy()
+    if grid[0] == 1 and isinstance(size, int):
+        sides[0] = 1
+    gaps = np.broadcast_to(dilation, 2)
+    last = grid - (sides - 1) * gaps - 1  # The last corner, counted from 0.
+    if (last < 0).any():
+        most = (np.array(grid) - 1) // gaps + 1
+        limit = min(most[sides > 1]) if isinstance(size, int) else tuple(most.tolist())
+        raise InputError(f"size is {size}, but must be at most {limit} on a {grid[0]}x{grid[1]} input.")
+    if corners:
+        for row, column in corners:
+            if row > last[0] + 1 or column > last[1] + 1:
                 raise InputError(
-                    f"A corner is <{row},{column}>, but must be from <1,1> to "
-                    f"<{height - tall + 1},{width - wide + 1}>."
+                    f"A corner is <{row},{column}>, but must be from <1,1> to <{last[0] + 1},{last[1] + 1}>."
                 )
+        places = np.array([corners]) - 1
     else:
-        # A pool must lose no spike, so its last field is drawn back to the edge and not left out.
-        reach = unit.stride if isinstance(unit, Pool) else 1
-        rows, columns = (
-            np.minimum(np.arange(0, last + reach, unit.stride), last)
-            for last in (height - tall, width - wide)
-        )
-        corners = np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=2).reshape(-1, 2)
-        grid = len(rows), len(columns)
-    if len(corners) * tall * wide > 10**8:
+        steps = zip(last, np.broadcast_to(stride, 2), strict=True)
+        starts = [np.arange(0, end + (step if to_edge else 1), step).clip(max=end) for end, step in steps]
+        places = np.stack(np.meshgrid(*starts, indexing="ij"), axis=2)
+    firsts = places.reshape(-1, 2)
+    if len(firsts) * sides.prod() > MOST_CELLS:
         raise InputError(
-            f"{len(corners):,} fields of {tall}x{wide} cover over 100 million cells. Raise the stride."
+            f"{len(firsts):,} fields of {sides[0]}x{sides[1]} cover over {MOST_CELLS:,} cells. Raise the stride."
         )
-    inside = (np.arange(tall)[:, None] * width + np.arange(wide)).ravel()
-    cells = (corners[:, 0] * width + corners[:, 1])[:, None] + inside
-    return Fields(cells.astype(np.int32), corners + 1, grid)
+    inside = np.indices(sides).reshape(2, -1).T * gaps
+    cells = np.add.outer(firsts @ (grid[1], 1), inside @ (grid[1], 1)).astype(np.int32)
+    fields = Fields(cells, grid[0] * grid[1], places.shape[:2], firsts + 1)
+    fields.cells.flags.writeable = fields.corners.flags.writeable = False  # They are cached.
+    return fields
+
+
+def alone(grid: Pair = (1, 1)) -> Fields:
+    """Fields that take each volley of a grid as it is."""
+    return lay_out((1, 1), 1)._replace(grid=grid)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..parallel import kernel
 from .kernels import Source
 from .volleys import Volleys
@@ -22,6 +23,8 @@ class Means(NamedTuple):
     @classmethod
     def of(cls, normalised: Volleys, owners: np.ndarray, neurons: int, t_max: float) -> "Means":
         """Sum each volley into the neuron that owns it; an owner of -1 is nobody."""
+        if owners.shape != (len(normalised),) or owners.max(initial=-1) >= neurons:
+            raise InputError(f"Each of the {len(normalised)} volleys needs an owner among {neurons} neurons.")
         shape = neurons, normalised.width
         means = cls(np.zeros(shape), np.zeros(shape), np.zeros(neurons))
         _add(normalised.source, owners.astype(np.int64), np.float32(t_max), *means)

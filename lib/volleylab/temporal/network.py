@@ -1,21 +1,26 @@
-"""A trained temporal network. Its answer is the first spike of its last column."""
+"""A trained temporal network. Its answer is the first spike of its last unit."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..datasets import Classifier, Dataset, Schema, measure
+from ..datasets import Classifier, Dataset, Schema
 from ..errors import InputError
-from ..params import Param
+from ..params import Frozen, Param, require
+from . import answers
 from .analyzer import Table, analyze
+from .chain import Chain, name_of
+from .coding import blank_for, values_for
 from .column import Column
+from .design import Design
 from .diagnosis import network_faults
-from .layers import Layers
-from .settings import WTA, Design, Excite
-from .trace import Trace, race
+from .settings import WTA
+from .trace import Trace
+from .units import Layer, Noise
 from .volleys import Volleys
 
 if TYPE_CHECKING:
@@ -23,105 +28,164 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network(Classifier):
-    """``columns`` has one entry for each excitatory unit of the design.
+class Network(Classifier, Frozen):
+    """The trained ``coding`` and ``units`` of a ``design``, for data of a ``schema``. Made by ``fit``.
 
     The network abstains if no class fires, or if a second class fires within ``window`` ms of the first.
+    It never changes: ``replace`` and the ``with_`` methods make changed copies.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> network = vl.temporal.fit(train, epochs=2)
+    >>> network.class_times(test).shape, network.score(test) > 0.9
+    ((359, 10), True)
+    >>> network.with_noise(vl.temporal.Noise(loss=0.5)).score(test) < network.score(test)
+    True
     """
 
     schema: Schema
     design: Design
-    columns: tuple[Column, ...]
+    coding: Any
+    units: tuple[Any, ...]
     window: float = 0.0
 
     def __post_init__(self) -> None:
+        require("schema", self.schema, Schema, "a Schema")
+        require("design", self.design, Design, "a Design")
+        require("units", self.units, tuple | list, "a list of trained units")
+        object.__setattr__(self, "units", tuple(self.units))
         object.__setattr__(self, "window", WTA(self.window).window)
-        wanted = [place.bank for place in self.layers.places if isinstance(place.unit, Excite)]
-        if (given := [column.bank.shape for column in self.columns]) != wanted:
-            raise InputError(f"The columns' weights have shapes {given}, but the design needs {wanted}.")
+        if len(self.units) != len(self.design.units) or not all(map(callable, (self.coding, *self.units))):
+            raise InputError("A network needs a coding, and one trained unit for each unit of its design.")
+        with np.errstate(all="ignore"):  # A blank example shows whether the units fit together.
+            answers.by_class(self._chain.run(self._chain.example), len(self.schema.classes))
 
     def __repr__(self) -> str:
-        shapes = " -> ".join(
-            f"{type(p.unit).__name__} {'x'.join(map(str, p.gives))}" for p in self.layers.places
-        )
-        return f"Temporal network of {self.synapses:,} synapses: {shapes}"
+        shapes = zip(self.units, self.shapes[1:], strict=True)
+        path = " -> ".join(f"{name_of(unit)} {'x'.join(map(str, shape))}" for unit, shape in shapes)
+        return f"Temporal network of {self.synapses:,} synapses: {path}"
 
     @cached_property
-    def layers(self) -> Layers:
-        return Layers(self.design, self.schema.shape, len(self.schema.classes), self.columns)
+    def _chain(self) -> Chain:
+        return Chain(blank_for(self.coding, self.schema), self.coding, self.design.t_max, self.units)
+
+    @property
+    def shapes(self) -> list[tuple[int, int, int]]:
+        """The (rows, columns, lines) that leave the coding, and then each unit."""
+        return list(self._chain.shapes)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """The column, or bank of columns, of each excitatory layer."""
+        return tuple(unit.column for unit in self.units if isinstance(unit, Layer))
 
     @property
     def synapses(self) -> int:
         """Stored weights: a shared column counts once."""
         return sum(column.weights.size for column in self.columns)
 
+    def outputs(self, data: Any) -> Volleys:
+        """One volley for each example, with each class's first spike."""
+        classes = len(self.schema.classes)
+        return Volleys.stack(
+            self._map(lambda values: answers.by_class(self._chain.run(values), classes), data)
+        )
+
     def class_times(self, data: Any) -> np.ndarray:
         """(examples, classes): each class's first spike in global time, or infinity."""
-        parts = self.layers.map(self.schema.pixels(data), len(self.design.units), self.layers.class_times)
-        return np.concatenate(list(parts))
+        return self.outputs(data).times
 
     def classify(self, data: Any) -> np.ndarray:
         """Each example's class index, or -1 where the network abstains."""
-        return race(self.class_times(data), self.window)[0]
+        return answers.answers(self.outputs(data), self.window)
 
     def margins(self, data: Any) -> np.ndarray:
         """By how many ms the first class leads the second."""
-        return race(self.class_times(data), 0)[1]
-
-    def with_window(self, window: float) -> "Network":
-        return dataclasses.replace(self, window=window)
-
-    def with_coverage(self, data: Any, coverage: float) -> "Network":
-        """With the widest window that still answers this share of ``data``. Give it validation examples."""
-        Param(1.0, "", float, low=0.001, high=1).check("coverage", coverage)
-        margins = np.sort(self.margins(data))[::-1]
-        needed = margins[int(np.ceil(round(coverage * len(margins), 6))) - 1]
-        return self.with_window(min(1e6, float(needed + margins[margins < needed].max(initial=0)) / 2))
+        return answers.margins(self.outputs(data))
 
     def curve(self, data: Dataset, points: int = 50) -> "pd.DataFrame":
         """The ``accuracy`` (of all examples), ``coverage`` and ``answered_accuracy`` as the ``window`` widens."""
-        import pandas as pd
+        require("data", data, Dataset, "a Dataset with labels")
+        return answers.curve(self.outputs(data), self.schema.targets(data), points)
 
-        times, targets = self.class_times(data), self.schema.targets(data)
-        margins = race(times, 0)[1]
-        finite = np.append(margins[margins < np.inf], 0)
-        rows = []
-        for window in np.unique(np.quantile(finite, np.linspace(0, 0.98, points))):
-            scores = measure(race(times, window)[0], targets)
-            if scores["coverage"]:
-                rows.append((window, scores["accuracy"], scores["coverage"], scores["answered_accuracy"]))
-        return pd.DataFrame(rows, columns=["window", "accuracy", "coverage", "answered_accuracy"])
+    def with_window(self, window: float) -> "Network":
+        return self.replace(window=window)
+
+    def with_coverage(self, data: Any, coverage: float) -> "Network":
+        """With the widest window that still answers this share of ``data``. Give it validation examples."""
+        return self.with_window(answers.window_for(self.outputs(data), coverage))
+
+    def with_column(self, number: int, column: Column) -> "Network":
+        """With ``column`` in place of ``columns[number]``."""
+        layers = [place for place, unit in enumerate(self.units) if isinstance(unit, Layer)]
+        place = layers[Param(0, "", int, low=-len(layers), high=len(layers) - 1).check("number", number)]
+        changed = self.units[place].replace(column=column)
+        return self.replace(units=(*self.units[:place], changed, *self.units[place + 1 :]))
+
+    def with_bits(self, bits: int) -> "Network":
+        """With the weights rounded to so many bits, in each unit that has a ``with_bits``."""
+        if not any(hasattr(unit, "with_bits") for unit in self.units):
+            raise InputError("No unit of this network has weights that can be rounded.")
+        units = [unit.with_bits(bits) if hasattr(unit, "with_bits") else unit for unit in self.units]
+        return self.replace(units=units)
+
+    def with_noise(self, noise: Noise) -> "Network":
+        """With ``noise`` as a new unit 0, which disturbs the coded input."""
+        require("noise", noise, Noise, "a Noise")
+        design = self.design.replace(units=(noise, *self.design.units))
+        return self.replace(design=design, units=(noise, *self.units))
+
+    def spikes(self, data: Any) -> list[Volleys]:
+        """What leaves the coding and then each unit. An entry's ``maps`` is (N, rows, columns, lines)."""
+        parts = self._map(lambda values: list(self._chain.stages(values)), data)
+        return [Volleys.stack(stage) for stage in zip(*parts, strict=True)]
+
+    def mean_spikes(self, data: Any) -> float:
+        """The spikes that reach an excitatory layer or leave the last unit, for one example."""
+        counted = [isinstance(unit, Layer) for unit in self.units] + [True]
+
+        def count(values: np.ndarray) -> tuple[int, int]:
+            spikes = [len(volleys.lines) for volleys in self._chain.stages(values, fuse=True)]
+            return np.dot(spikes, counted), len(values)
+
+        spikes, examples = np.sum(self._map(count, data), axis=0)
+        return float(spikes / max(1, examples))
 
     def tap(self, data: Any, unit: int, field: int | None = None) -> Volleys:
-        """What leaves unit number ``unit``: every field's volley for each example in turn, or one field's."""
-        Param(0, "", int, low=0, high=len(self.design.units) - 1).check("unit", unit)
-        count = len(self.layers.places[unit].fields.cells)
-        Param(None, "", int, low=0, high=count - 1).check("field", field)
-        chosen = slice(None) if field is None else slice(field, None, count)
-        return Volleys.stack(
-            list(self.layers.map(self.schema.pixels(data), unit + 1, lambda out: out[chosen]))
-        )
+        """What leaves unit number ``unit``: every field's volley for each example in turn, or one field's.
+
+        Unit -1 is the coding.
+        """
+        Param(0, "", int, low=-1, high=len(self.units) - 1).check("unit", unit)
+        below = dataclasses.replace(self._chain, units=self.units[: unit + 1])
+
+        def tapped(values: np.ndarray) -> Volleys:
+            volleys = below.run(values)
+            fields = volleys.grid[0] * volleys.grid[1]
+            Param(None, "", int, low=0, high=fields - 1).check("field", field)
+            return volleys if field is None else volleys[field::fields]
+
+        return Volleys.stack(self._map(tapped, data))
 
     def analyze(self, data: Dataset, unit: int, field: int = 0) -> Table:
         """The volley table of one field's output."""
+        require("data", data, Dataset, "a Dataset with labels")
         return analyze(self.tap(data, unit, field), data.labels)
 
-    def spikes(self, data: Any) -> float:
-        """Mean spikes that reach an excitatory unit or leave the last one, for one example."""
-        pixels, units = self.schema.pixels(data), self.design.units
-        stops = [number for number, unit in enumerate(units) if isinstance(unit, Excite)] + [len(units)]
-        return sum(sum(self.layers.map(pixels, stop, lambda out: len(out.lines))) for stop in stops) / len(
-            pixels
-        )
-
     def trace(self, image: Any) -> Trace:
-        """Every spike from one image's pixels to the answer."""
-        pixels = self.schema.pixels(image)
-        if len(pixels) != 1:
-            raise InputError(f"There are {len(pixels)} examples, but a trace follows one, such as data[0].")
-        return Trace.of(self.layers, pixels, self.window)
+        """Every spike from one example's coding to the answer."""
+        values = self._values(image)
+        if len(values) != 1:
+            raise InputError(f"There are {len(values)} examples, but a trace follows one, such as data[0].")
+        return Trace.of(self, list(self._chain.stages(values)))
 
     def faults(self, data: Any) -> list[str]:
         """Sentences on silent neurons, ties and saturated weights; empty if there are none."""
-        pixels = self.schema.pixels(data)
-        return network_faults(self.layers, pixels[:: max(1, len(pixels) // self.layers.chunk)], self.window)
+        values = self._values(data)
+        sample = values[:: max(1, len(values) // self._chain.chunk)]
+        return network_faults(self, list(self._chain.stages(sample))) if len(sample) else []
+
+    def _values(self, data: Any) -> np.ndarray:
+        return values_for(self.coding, self.schema, data)
+
+    def _map(self, work: Callable[[np.ndarray], Any], data: Any) -> list[Any]:
+        return self._chain.map(work, self._values(data))

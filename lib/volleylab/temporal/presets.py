@@ -6,7 +6,11 @@ import numpy as np
 
 from ..datasets import Dataset, Schema
 from ..params import Param
-from .settings import PRESETS, WTA, Coding, Design, Excite, Neuron, Pool, Training
+from .coding import SpikeTimes
+from .curve import Curve
+from .design import Design
+from .settings import PRESETS, WTA, Coding, Neuron, Training
+from .units import Excite, Pool
 
 # A slow rise lets every input arrive before the answer, and keeps each slope in proportion to its weight.
 ANSWER = Excite(rule="reward", reach=0.1, neuron=Neuron(t_rise=400, t_fall=400, slope=1, dilate=1))
@@ -29,16 +33,43 @@ RECIPES = {  # By name, and by whether the images are shaded.
 }
 
 
-def preset(name: str, data: Dataset) -> Design:
-    """The design that ``name`` stands for on these training examples."""
+def preset(name: str, data: Dataset, response: str | Curve = "triangle") -> Design:
+    """The design that ``name`` stands for on the training examples ``data``, with this ``response`` in each layer.
+
+    With "step", a last column above a hidden layer has ramps, because classes with steps would tie.
+
+    >>> design = vl.temporal.preset("quick", vl.datasets.load("digits")[0])
+    >>> [type(unit).__name__ for unit in design.units]
+    ['Excite', 'WTA', 'Pool', 'Excite']
+    """
+    design = _with_triangles(name, data).with_response(response)
+    return _for_steps(design) if response == "step" else design
+
+
+def _for_steps(design: Design) -> Design:
+    """A step neuron fires only at an input's own time, so all tie unless thresholds are high.
+
+    Above a hidden layer the classes would tie even so, and the last column takes a ramp, which parts them.
+    """
+    *hidden, last = design.units
+    if not hidden:
+        return design.replace(units=[last.replace(reach=0.5)])
+    hidden = [unit.replace(reach=0.8) if isinstance(unit, Excite) else unit for unit in hidden]
+    return design.replace(units=[*hidden, last.replace(neuron=last.neuron.replace(response="ramp"))])
+
+
+def _with_triangles(name: str, data: Dataset) -> Design:
     best = Param("quick", "", str, choices=PRESETS).check("preset", name) == "best"
     schema = Schema.learn(data)
     height, width, channels = schema.shape
     repeats = min(60, (100_000 if best else 20_000) // len(data))  # A small set is shown more often.
-    if min(height, width) < 6:
-        return Design(
-            (ANSWER.replace(reach=0.06),), Coding("graded", 3), Training(max(5, repeats), 0.06, 0.012)
+    if min(height, width) < 6 or schema.kind == "spikes":
+        lone = (
+            SpikeTimes(ANSWER.neuron.t_max / schema.high[0])
+            if schema.kind == "spikes"
+            else Coding("graded", 3)
         )
+        return Design((ANSWER.replace(reach=0.06),), lone, Training(max(5, repeats), 0.06, 0.012))
 
     # One cut suits strokes on a plain ground. Shaded images need grey levels, and edges.
     sample = schema.pixels(data[:: max(1, len(data) // 200)])
@@ -48,7 +79,7 @@ def preset(name: str, data: Dataset) -> Design:
     stride = max(1, min(round(max(height, width) / 32), min(height, width) // 8))
     recipe = RECIPES[name, bool(shaded)]
     size, pool = (3, Pool(2, 1)) if small else (recipe.size + stride - 1, recipe.pool)
-    pool = pool.replace(size=min(pool.size, (min(height, width) - size) // stride + 1))
+    pool = pool.replace(size=min(np.max(pool.size), (min(height, width) - size) // stride + 1))
     neuron = Neuron(t_rise=recipe.t_rise, slope=1, dilate=0.5)
     first = Excite(
         rule="winner",

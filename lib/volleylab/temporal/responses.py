@@ -20,6 +20,7 @@ from ..params import require
 from . import kernels
 from .curve import Curve
 from .settings import SLIDES, Neuron
+from .volleys import as_numbers
 
 FOR_EVER = 1e20  # A ramp is a triangle that takes this long to fall.
 SLOTS = 4096  # Equal steps of time, each of which knows its first piece of a curve.
@@ -34,8 +35,8 @@ def weight_function(weight: Any, time: Any, neuron: Neuron = SLIDES) -> np.ndarr
     array([0., 2., 4., 4.])
     """
     require("neuron", neuron, Neuron, "a Neuron")
-    height, rise = kernels.height_and_rise(np.asarray(weight, float), neuron)
-    time = np.clip(time, -1.0, FOR_EVER)
+    height, rise = kernels.height_and_rise(as_numbers(weight, "weights"), neuron)
+    time = np.clip(as_numbers(time, "times"), -1.0, FOR_EVER)
     match neuron.response:
         case "triangle":
             level = np.maximum(0, np.minimum(time / rise, 1 - (time - rise) / neuron.t_fall))

@@ -1,11 +1,11 @@
-"""The temporal model's parameters, and the units that networks are composed of. Times are in ms."""
+"""The temporal model's parameters. Times are in ms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..params import Param, Settings, param
+from ..params import Settings, param
 from .curve import Curve
 
 if TYPE_CHECKING:
@@ -14,6 +14,16 @@ if TYPE_CHECKING:
 PRESETS = ("quick", "best")
 RESPONSES = ("triangle", "ramp", "step", "biexponential")
 THRESHOLD_PER_SPIKE = 2.125  # The slides' 34, over the 16 spikes of a 4x4 field.
+
+
+def refuse_idle(record: Any) -> None:
+    """Refuse a value other than the default for any of the parameters that ``record.idle`` names by their paths."""
+    for path, reason in record.idle.items():
+        *parents, name = path.split(".")
+        owner = attrgetter(*parents)(record) if parents else record
+        value = getattr(owner, name)
+        if value != owner.params()[name].default:
+            raise InputError(f"{path} is {value!r}, but would do nothing: {reason}.")
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,12 @@ SLIDES = Neuron()
 
 @dataclass(frozen=True)
 class WTA(Settings):
-    """t-k-WTA: spikes later than ``window`` after the first go, and all go if more than ``k`` remain."""
+    """t-k-WTA: spikes later than ``window`` after the first go, and all go if more than ``k`` remain.
+
+    >>> output = vl.Volleys.from_times([10, 10.03, 10.5])
+    >>> vl.WTA(0.04)(output), vl.WTA(0.04, k=1)(output)
+    (<10, 10.03, ->, <-, -, ->)
+    """
 
     window: float = param(
         0.04, "spikes this soon after the first survive", low=0, high=1e6, unit="ms",
@@ -104,12 +119,19 @@ class WTA(Settings):
     k: int | None = param(None, "most spikes that may survive; none for no limit", kind=int, low=1, high=1e9)
 
     def __call__(self, volleys: "Volleys") -> "Volleys":
-        return volleys.inhibit(self)
+        from .volleys import inhibit
+
+        return inhibit(volleys, self)
 
 
 @dataclass(frozen=True)
 class Coding(Settings):
-    """How a byte becomes spikes."""
+    """How a byte becomes spikes. Called on bytes (N, H, W, C) and ``t_max``, it gives a volley for each pixel.
+
+    >>> vl.temporal.Coding("graded")(np.array([[[[0], [204]]]], np.uint8), 10)
+    <10, 0>
+    <2, 8>
+    """
 
     coding: str = param(
         "onoff", "onoff: a bright and a dark line; direct: one line; graded: both lines of a pair always spike",
@@ -120,8 +142,19 @@ class Coding(Settings):
         0.0, "gain of two more channels, the steps to the pixels right and below; 0 for none", low=0, high=64
     )
 
-    def channels(self, given: int) -> int:
-        return 3 * given if self.edges else given
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse_idle(self)
+
+    def __call__(self, values: Any, t_max: float) -> "Volleys":
+        from .coding import code_images
+
+        return code_images(values, self, t_max)
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The parameters that this coding ignores, each with the reason."""
+        return {"cuts": "direct coding has one line"} if self.coding == "direct" else {}
 
 
 @dataclass(frozen=True)
@@ -162,115 +195,14 @@ class Split(Settings):
 
 
 @dataclass(frozen=True)
-class Pool(Grid):
-    """A merge unit that passes each line's first spike within a field."""
-
-
-@dataclass(frozen=True)
-class Excite(Mean):
-    """A layer of excitatory columns, before training. Each merges the volleys in its field.
-
-    ``corners`` places irregular fields by their one-based top-left (row, column), as the slides name them.
-    """
-
-    rule: str = param(
-        "mean", "the class mean, the unsupervised winner's mean, or reward (last layer only)",
-        choices=("mean", "winner", "reward"),
-    )  # fmt: skip
-    size: int | None = param(None, "side of a field; none for the whole input", kind=int, low=1, high=4096)
-    stride: int = param(1, "step between fields", low=1, high=4096)
-    neurons: int = param(1, "neurons in a column (winner rule), or for each class", low=1, high=4096)
-    shared: bool = param(False, "one column serves every field")
-    gain: float = param(1.0, "factor on mean weights, which sparse inputs make small", low=0.01, high=100)
-    reach: float = param(
-        0.35, "threshold as a share of a typical winner's summed heights; 0 keeps the neuron's own",
-        low=0, high=10,
-    )  # fmt: skip
-    neuron: Neuron = field(default_factory=Neuron)
-    corners: tuple[tuple[int, int], ...] = ()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        corner = Param(1, "", int, low=1, high=4096)
-        if not isinstance(self.neuron, Neuron) or any(len(pair) != 2 for pair in self.corners):
-            raise InputError("A layer takes a Neuron, and corners as pairs of (row, column).")
-        pairs = tuple(
-            (corner.check("row", row), corner.check("column", column)) for row, column in self.corners
-        )
-        object.__setattr__(self, "corners", pairs)
-
-
-Unit = Excite | WTA | Pool
-
-
-@dataclass(frozen=True)
 class Training(Settings):
-    """How the reward rule trains the last column."""
+    """The schedule of the reward rule, and of any other rule that passes over the examples in epochs.
+
+    >>> vl.temporal.Training(epochs=10).replace(rate=0.05)
+    Training(epochs=10, rate=0.05, margin=0.01, distortion=0.0)
+    """
 
     epochs: int = param(3, "passes of the reward rule over the training set", low=1, high=10_000)
     rate: float = param(0.02, "first weight step, which falls to zero", low=1e-6, high=10)
     margin: float = param(0.01, "lead wanted over the best rival, as a share of the latency", low=0, high=10)
     distortion: float = param(0.0, "strength of random shifts, turns and stretches", low=0, high=3)
-
-
-@dataclass(frozen=True)
-class Design:
-    """An untrained network. The last unit is a single column with neurons for each class."""
-
-    units: tuple[Unit, ...]
-    coding: Coding = field(default_factory=Coding)
-    training: Training = field(default_factory=Training)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "units", tuple(self.units))
-        if not all(isinstance(unit, Unit) for unit in self.units) or not isinstance(self.coding, Coding):
-            raise InputError("A design takes units that are Excite, WTA or Pool, and a Coding.")
-        if not self.units or not isinstance(self.units[-1], Excite) or self.units[-1].rule == "winner":
-            raise InputError(
-                "The last unit must be an Excite with the rule 'mean' or 'reward', to name a class."
-            )
-        if any(isinstance(unit, Excite) and unit.rule == "reward" for unit in self.units[:-1]):
-            raise InputError(
-                "The rule 'reward' needs the network's answer, so only the last unit may have it."
-            )
-
-
-@dataclass(frozen=True)
-class TwoLayer(Settings):
-    """The slides' example: a few 4x4 class-mean columns with t-1-WTA, merged into one more."""
-
-    threshold: float = param(
-        45.0, "layer-1 threshold for a 4x4 grey field", low=0.01, high=1e4, label="Layer-1 threshold",
-        slider=(10, 70, 0.5),
-    )  # fmt: skip
-    t_wta: float = param(
-        0.001, "layer-1 window", low=0, high=1e3, unit="ms", label="Layer-1 tWTA", slider=(0, 0.1, 0.001)
-    )
-    dilate: float = param(
-        0.6, "layer-1 latency over crossing time", low=0.001, high=100, slider=(0.01, 1, 0.01)
-    )
-    gain: float = param(2.2, "factor on the layer-2 means", low=0.01, high=100, slider=(1, 6, 0.1))
-    reach: float = param(
-        0.24, "layer-2 threshold as a share of a winner's summed heights", low=0.001, high=10,
-        slider=(0.05, 0.9, 0.01),
-    )  # fmt: skip
-    t_rise: float = param(8.6, "layer-2 rise time", low=3.01, high=1e4, unit="ms", slider=(3.1, 30, 0.1))
-    slope: float = param(0.69, "layer-2 height per unit of weight", low=0, high=100, slider=(0.3, 1.3, 0.01))
-
-    CORNERS = ((7, 14), (7, 17), (11, 9), (12, 16), (13, 11), (15, 13), (16, 9), (19, 15), (21, 11))
-
-    def design(
-        self, corners: Sequence[tuple[int, int]] = CORNERS, size: int = 4, channels: int = 1
-    ) -> Design:
-        """With layer-1 fields of ``size`` at these one-based corners."""
-        if not len(corners):
-            raise InputError("There are no corners, but layer 1 needs at least one field.")
-        first = Neuron(threshold=self.threshold * size * size * channels / 16, dilate=self.dilate)
-        second = Neuron(t_rise=self.t_rise, slope=self.slope)
-        return Design(
-            (
-                Excite(size=size, corners=tuple(corners), reach=0, neuron=first),
-                WTA(self.t_wta, k=1),
-                Excite(gain=self.gain, reach=self.reach, neuron=second),
-            )
-        )

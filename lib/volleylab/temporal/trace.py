@@ -1,22 +1,18 @@
-"""How a network reached its answer for one image."""
+"""How a network reached its answer for one example."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .layers import Layers
-from .settings import WTA
+from ..params import Param
+from . import answers
+from .chain import name_of
+from .units import Layer
 from .volleys import Volleys
 
-
-def race(class_times: np.ndarray, window: float) -> tuple[np.ndarray, np.ndarray]:
-    """The class that t-1-WTA lets through, or -1; and the first class's lead over the second."""
-    survivors = WTA(window, k=1)(Volleys.from_times(class_times))
-    answers = np.full(len(class_times), -1)
-    answers[survivors.owners] = survivors.lines
-    first, second = np.partition(class_times, 1, axis=1)[:, :2].T
-    return answers, np.subtract(second, first, out=np.zeros_like(first), where=first < np.inf)
+if TYPE_CHECKING:
+    from .network import Network
 
 
 class Stage(NamedTuple):
@@ -32,11 +28,19 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """``stages`` starts with the coded pixels. ``answer`` is a class index, or -1 for an abstention.
+    """One example's way through a network's ``units``. Made by ``Network.trace``.
 
-    ``volley`` is what the last column received. ``evidence`` is, for each cell that fed it, the potential that
-    the cell gave ``winner`` less what it gave ``runner_up`` (the two earliest classes' first neurons) at the
-    winner's crossing. It sums to the potential that the runner-up still lacked.
+    ``stages`` starts with the coding's spikes. ``class_times`` has each class's first spike, ``margin`` is the
+    first's lead over the second, and ``answer`` is a class index, or -1 for an abstention.
+
+    ``volley`` is what the last unit received. ``evidence`` is, for each cell that fed it, the potential that the
+    cell gave ``winner`` less what it gave ``runner_up`` (the two earliest classes' first neurons) at the winner's
+    crossing. It sums to the potential that the runner-up still lacked. It is 0 if the last unit is no column.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> trace = vl.temporal.fit(train, epochs=1).trace(test[0])
+    >>> [stage.name for stage in trace.stages], trace.class_times.shape
+    (['Coding', '0 Excite', '1 WTA', '2 Pool', '3 Excite'], (10,))
     """
 
     stages: tuple[Stage, ...]
@@ -47,45 +51,46 @@ class Trace:
     winner: int
     runner_up: int
     evidence: np.ndarray
-    layers: Layers
+    units: tuple[Any, ...]
 
     @classmethod
-    def of(cls, layers: Layers, pixels: np.ndarray, window: float) -> "Trace":
-        shapes = [layers.places[0].takes, *(place.gives for place in layers.places)]
-        names = ["Coding", *(f"{number} {type(p.unit).__name__}" for number, p in enumerate(layers.places))]
-        stages = tuple(
-            Stage(names[n], layers.run(pixels, n).times.reshape(shapes[n])) for n in range(len(shapes))
-        )
-        neurons = stages[-1].times.reshape(layers.classes, -1)
-        class_times = neurons.min(axis=1)
-        answers, margins = race(class_times[None], window)
-        leaders = np.argsort(class_times, kind="stable")[:2]
+    def of(cls, network: "Network", spikes: list[Volleys]) -> "Trace":
+        names = ["Coding", *(f"{number} {name_of(unit)}" for number, unit in enumerate(network.units))]
+        stages = tuple(Stage(name, volleys.maps[0]) for name, volleys in zip(names, spikes, strict=True))
+        outputs = answers.by_class(spikes[-1], len(network.schema.classes))
+        answer, margin = answers.answers(outputs, network.window)[0], answers.margins(outputs)[0]
+        neurons = stages[-1].times.reshape(outputs.width, -1)
+        leaders = np.argsort(outputs.times[0], kind="stable")[:2]
         winner, runner_up = (leaders * neurons.shape[1] + neurons[leaders].argmin(axis=1)).tolist()
-        column, last = layers.columns[-1], layers.places[-1]
-        volley = _received(layers, stages, len(layers.places) - 1, 0)
-        evidence = np.zeros(last.takes[:2])
-        if (crossing := column.crossings(volley)[winner]) < np.inf:
-            given = column.contributions(volley, crossing)
-            evidence.flat[last.fields.cells[0]] = (
-                (given[winner] - given[runner_up]).reshape(-1, last.takes[2]).sum(1)
-            )
+        last, inputs = network.units[-1], stages[-2]
+        cells, volley = _received(last, inputs, 0)
+        evidence = np.zeros(inputs.shape[:2])
+        if isinstance(last, Layer) and (crossing := last.column.crossings(volley)[winner]) < np.inf:
+            given = last.column.contributions(volley, crossing)
+            evidence.flat[cells] = (given[winner] - given[runner_up]).reshape(len(cells), -1).sum(axis=1)
         return cls(
             stages,
-            class_times,
-            int(answers[0]),
-            float(margins[0]),
+            outputs.times[0],
+            int(answer),
+            float(margin),
             volley,
             winner,
             runner_up,
             evidence,
-            layers,
+            network.units,
         )
 
     def received(self, unit: int, field: int = 0) -> Volleys:
-        """The merged volley, in global time, that reached one field of a unit."""
-        return _received(self.layers, self.stages, unit, field)
+        """The merged volley, in global time, that reached one field of a layer; or all that reached another unit."""
+        Param(0, "", int, low=0, high=len(self.units) - 1).check("unit", unit)
+        return _received(self.units[unit], self.stages[unit], field)[1]
 
 
-def _received(layers: Layers, stages: tuple[Stage, ...], unit: int, field: int) -> Volleys:
-    place = layers.places[unit]
-    return Volleys.from_times(stages[unit].times.reshape(place.cells, -1)[place.fields.cells[field]].ravel())
+def _received(unit: Any, inputs: Stage, field: int) -> tuple[np.ndarray, Volleys]:
+    """The cells of a unit's field, and their volleys side by side."""
+    rows, columns, lines = inputs.shape
+    fields = (
+        unit.excite.fields((rows, columns)).cells if isinstance(unit, Layer) else [np.arange(rows * columns)]
+    )
+    cells = fields[Param(0, "", int, low=0, high=len(fields) - 1).check("field", field)]
+    return cells, Volleys.from_times(inputs.times.reshape(-1, lines)[cells].ravel())

@@ -1,0 +1,119 @@
+"""The two rules that set a neuron's weights to the mean of some volleys: those of its class, or those it wins."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..parallel import chunks
+from .column import Column, check_width, fire
+from .means import Means
+from .rules import Batch, Block, Feed, Rule, Setup
+from .volleys import Volleys
+
+if TYPE_CHECKING:
+    from .units import Excite
+
+ROUNDS = 12  # Batches from which competing neurons learn.
+BATCH_LINES = 8_000_000
+MEMORY = 0.5  # Winners change as the neurons move, so earlier batches count for less.
+
+
+@dataclass(frozen=True)
+class ClassMean(Rule):
+    """The rule "mean". If a class has several neurons, each volley goes to the one that fires first on it.
+
+    >>> vl.temporal.Excite(rule="mean").learning
+    ClassMean()
+    """
+
+    reads = ("gain", "silent")
+
+    def start(self, setup: Setup) -> "_Averaging":
+        return _Averaging(setup)
+
+    def samples_fields(self, unit: "Excite") -> bool:
+        return unit.neurons > 1
+
+    def blocks(self, feed: Feed) -> Iterator[Block]:
+        """A lone neuron sees every example once. Competing neurons see a few rounds of samples."""
+        examples, neurons = (
+            feed.examples,
+            feed.unit.neurons * (feed.examples.classes if self.supervised else 1),
+        )
+        size = max(1, BATCH_LINES // max(feed.lines // 2, feed.volleys * neurons))
+        order = examples.rng.permutation(len(examples))
+        if feed.unit.neurons > 1:
+            enough = max(
+                256, 100 * neurons * feed.columns // feed.volleys
+            )  # A hundred volleys for each neuron.
+            size = min(size, len(examples), enough)
+            order = np.resize(order, ROUNDS * size)
+        for part in chunks(len(order), size):
+            yield (
+                [partial(feed.batch, order[part], seed=int(examples.rng.integers(2**32)))],
+                part.stop / len(order),
+            )
+
+
+@dataclass(frozen=True)
+class Winner(ClassMean):
+    """The rule "winner": the same without labels, so that all of a column's neurons compete.
+
+    >>> vl.temporal.Excite(rule="winner").learning
+    Winner()
+    """
+
+    supervised = False
+
+
+class _Averaging:
+    """A team is the neurons that compete for a volley: those of one column and one class."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.means: Means | None = None
+        self.column = Column(np.zeros(setup.shape), setup.unit.neuron)
+
+    def learn(self, batch: Batch) -> None:
+        setup, unit, volleys = self.setup, self.setup.unit, batch.volleys
+        check_width(self.column, volleys.width)
+        classes = setup.checked_targets(batch) if unit.learning.supervised else np.zeros_like(batch.targets)
+        teams = np.arange(len(volleys)) % setup.columns * setup.classes + classes
+        means_of = partial(Means.of, volleys, neurons=np.prod(setup.shape[:-1]), t_max=unit.neuron.t_max)
+        compete = unit.neurons > 1
+        means = means_of(self._winners(volleys, teams, classes) if compete else teams)
+        if self.means:
+            means = self.means.joined(means, MEMORY if compete else 1)
+        if compete and (idle := means.volleys < 0.5).any():
+            means = means.joined(means_of(self._restarts(volleys, teams, idle)))
+        weights = np.minimum(unit.gain * means.weights(unit.neuron.w_max, unit.silent), unit.neuron.w_max)
+        self.means = means
+        self.column = Column(weights.reshape(setup.shape), unit.neuron).with_reach(volleys, unit.reach)
+
+    def _winners(self, volleys: Volleys, teams: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """The neuron of its team that fires first on each volley, or -1 if none fires."""
+        size = self.setup.unit.neurons
+        times = fire(self.column, volleys).times.reshape(len(volleys), self.setup.classes, size)
+        times = times[np.arange(len(volleys)), classes]
+        return np.where(times.min(axis=1) < np.inf, teams * size + times.argmin(axis=1), -1)
+
+    def _restarts(self, volleys: Volleys, teams: np.ndarray, idle: np.ndarray) -> np.ndarray:
+        """Owners that give each idle neuron a different volley of its team's. Other volleys get -1."""
+        size, rng = self.setup.unit.neurons, self.setup.rng
+        # Volleys that differ in their lines, or by much in their times, get different sums of random numbers.
+        lateness = np.round(volleys.spike_times / self.setup.unit.neuron.t_max)
+        numbers = rng.random(volleys.width)[volleys.lines] * (1 + lateness)
+        signatures = np.bincount(volleys.owners, numbers, len(volleys)) + teams * rng.random()
+        distinct = rng.permutation(np.unique(signatures, return_index=True)[1])
+        distinct = distinct[volleys.counts[distinct] > 0]
+        # The n-th distinct volley of a team is offered to its n-th neuron.
+        distinct = distinct[np.argsort(teams[distinct], kind="stable")]
+        ranks = np.arange(len(distinct)) - np.searchsorted(teams[distinct], teams[distinct])
+        offered = distinct[ranks < size]
+        neurons = teams[offered] * size + ranks[ranks < size]
+        owners = np.full(len(volleys), -1)
+        owners[offered] = np.where(idle[neurons], neurons, -1)
+        return owners
