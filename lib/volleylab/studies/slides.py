@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..datasets import Dataset, Schema, measure
+from ..datasets import Dataset, Schema, Scores
 from ..temporal import WTA, TwoLayer, Volleys, analyze, fit
 from .field import FieldResult, FieldStudy
 
@@ -57,12 +57,10 @@ def coding_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8)) 
     return pd.DataFrame(rows)
 
 
-def two_layer_study(
-    train: Dataset, validation: Dataset, test: Dataset, coverage: float = 0.5
-) -> dict[str, float]:
+def two_layer_study(train: Dataset, validation: Dataset, test: Dataset, coverage: float = 0.5) -> Scores:
     """The slides' example on ``test``, with its last window set to answer ``coverage`` of ``validation``."""
     network = fit(train, TwoLayer().design()).with_coverage(validation, coverage)
-    return measure(network.classify(test), network.schema.targets(test))
+    return network.measure(test)
 
 
 def bits_study(

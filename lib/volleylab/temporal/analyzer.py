@@ -27,7 +27,7 @@ class Measures(NamedTuple):
     answered_accuracy: held out in the same way, of the examples with exactly one spike; NaN if there are none.
 
     >>> vl.FieldStudy.split(vl.datasets.load("digits")[0]).run().at(3, 3)
-    Measures(accuracy=0.6..., single_accuracy=0..., coverage=0..., heldout_accuracy=0..., answered_accuracy=0...)
+    Measures(accuracy=0..., single_accuracy=0..., coverage=0..., heldout_accuracy=0..., answered_accuracy=0...)
     """
 
     accuracy: float

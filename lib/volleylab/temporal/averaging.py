@@ -82,7 +82,7 @@ class _Averaging:
         check_width(self.column, volleys.width)
         classes = setup.checked_targets(batch) if unit.learning.supervised else np.zeros_like(batch.targets)
         teams = np.arange(len(volleys)) % setup.columns * setup.classes + classes
-        means_of = partial(Means.of, volleys, neurons=np.prod(setup.shape[:-1]), t_max=unit.neuron.t_max)
+        means_of = partial(Means.of, volleys, neurons=int(np.prod(setup.shape[:-1])), t_max=unit.neuron.t_max)
         compete = unit.neurons > 1
         means = means_of(self._winners(volleys, teams, classes) if compete else teams)
         if self.means:

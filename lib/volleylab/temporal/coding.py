@@ -102,7 +102,8 @@ def code_images(pixels: np.ndarray, coding: Coding, t_max: float) -> Volleys:
     channels = math.prod(pixels.shape[3:])
     bases = np.arange(0, pixels.size, channels)
     return assemble(
-        code_bytes(pixels.reshape(-1), bases, np.arange(channels), coding, t_max), pixels.shape[1:3]
+        code_bytes(pixels.reshape(-1), bases, np.arange(channels), coding, t_max),
+        (pixels.shape[1], pixels.shape[2]),
     )
 
 

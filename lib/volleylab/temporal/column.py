@@ -33,9 +33,9 @@ class Column(Frozen):
 
     >>> column = vl.Column([[8, 2], [2, 8]], vl.Neuron(threshold=7))
     >>> column(vl.Volleys.from_values([8, 2]))
-    <22.07, 26.79>
+    <24.63, 43.73>
     >>> column.replace(weights=[[8, 2], [0, 0]])(vl.Volleys.from_values([8, 2]))
-    <22.07, ->
+    <24.63, ->
     """
 
     weights: np.ndarray

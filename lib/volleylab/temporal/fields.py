@@ -62,7 +62,7 @@ def lay_out(
         raise InputError(
             f"{len(firsts):,} fields of {sides[0]}x{sides[1]} cover over {MOST_CELLS:,} cells. Raise the stride."
         )
-    inside = np.indices(sides).reshape(2, -1).T * gaps
+    inside = np.indices(tuple(sides)).reshape(2, -1).T * gaps
     cells = np.add.outer(firsts @ (grid[1], 1), inside @ (grid[1], 1)).astype(np.int32)
     fields = Fields(cells, grid[0] * grid[1], places.shape[:2], firsts + 1)
     fields.cells.flags.writeable = fields.corners.flags.writeable = False  # They are cached.

@@ -326,7 +326,7 @@ def _cross_triangles(synapses: Array, size: int, batch: Batch, neuron: Constants
 
 
 @inline
-def _sort(batch: Batch, volley: int) -> int:
+def _sort(batch: Batch, volley: int) -> Any:
     """Put a volley's spikes in order of time, and give their number.
 
     Dealing them into as many buckets as there are spikes leaves little for an insertion sort to do.
@@ -343,12 +343,12 @@ def _sort(batch: Batch, volley: int) -> int:
     for spike in range(start, stop):
         buckets[np.uint32(batch.times[spike] * per_ms) + 1] += 1
     total = np.uint32(0)
-    for bucket in range(index(count + 1)):
-        total = buckets[bucket] = total + buckets[bucket]
+    for number in range(index(count + 1)):
+        total = buckets[number] = total + buckets[number]
     for spike in range(start, stop):
         bucket = np.uint32(batch.times[spike] * per_ms)
-        place = buckets[bucket]
-        lines[place], times[place], buckets[bucket] = batch.lines[spike], batch.times[spike], place + 1
+        free = buckets[bucket]
+        lines[free], times[free], buckets[bucket] = batch.lines[spike], batch.times[spike], free + 1
     for place in range(1, count):
         line, time = lines[index(place)], times[index(place)]
         while place and times[index(place - 1)] > time:
@@ -470,7 +470,7 @@ def _on_curve(batch: Batch, arrivals: int, neuron: Constants, time: float) -> An
     straight_for = np.inf
     for arrival in range(arrivals):
         since = time - batch.arrivals[index(arrival)]
-        piece = slots[index(min(max(np.int64(since * per_ms), 0), len(slots) - 1))]
+        piece = slots[index(min(max(int(since * per_ms), 0), len(slots) - 1))]
         while pieces[piece, 0] <= since:
             piece += index(1)
         left, own_slope = pieces[piece, 0] - since, pieces[piece, 2]
@@ -495,7 +495,9 @@ def _cross_curves(synapses: Array, size: int, batch: Batch, neuron: Constants, w
             while time < horizon:
                 potential, slope, steepest, straight_for = _on_curve(batch, arrivals, neuron, time)
                 lacking = neuron.threshold * EARLY - potential
-                wait = where(lacking > 0, where(slope > 0, lacking / slope, NEVER), ZERO)
+                wait = where(
+                    lacking > 0, where(slope > 0, (neuron.threshold - potential) / slope, NEVER), ZERO
+                )
                 crossing = where((wait <= straight_for) & (safe < NEVER), wait + time, crossing)
                 safe = where(crossing < NEVER, NEVER, maximum(safe, lacking / steepest + time))
                 # The last terms carry the time past the breakpoint, whatever the rounding.
@@ -509,7 +511,7 @@ def _cross(synapses: Array, size: int, batch: Batch, neuron: Constants, window: 
     """Fill `batch.crossings` and `batch.firsts` for the `size` live volleys, with the response's solver."""
 
 
-@overload(_cross, jit_options={"_nrt": False, "forceinline": True})
+@overload(_cross, jit_options={"_nrt": False, "forceinline": True})  # type: ignore[typeddict-unknown-key]
 def _choose_solver(synapses, size, batch, neuron, window):  # type: ignore[no-untyped-def]
     others = {Step: _cross_steps, Biexponential: _cross_biexponentials, Breakpoints: _cross_curves}
     solver = others.get(neuron.instance_class, _cross_triangles)

@@ -6,7 +6,7 @@ A volley is a row of spike times in ms, one for each line, with infinity on a si
 >>> from volleylab.temporal import reference
 >>> outputs = reference.column(np.array([[8, 2], [2, 8]]), np.array([0.0, 18.0]), vl.Neuron(threshold=7))
 >>> reference.inhibit(outputs, window=0.04).round(2)
-array([22.07,   inf])
+array([24.63,   inf])
 """
 
 from collections import Counter

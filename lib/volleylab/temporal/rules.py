@@ -147,7 +147,8 @@ class Rule(Settings):
         ready: list[Batch] = []
         done = 0.0
         for jobs, share in chain(self.blocks(feed), [([], 1.0)]):
-            results: list[Any] = each(lambda job: job(), [partial(_learn, learner, ready), *jobs])
+            work: list[Any] = [partial(_learn, learner, ready), *jobs]
+            results = each(lambda job: job(), work)
             if ready:
                 yield done, learner.column, results[0]
             ready, done = results[1:], share
@@ -173,7 +174,7 @@ class Rule(Settings):
             turns = rng.permutation(len(parts)).tolist()
             for some in chunks(len(parts), BLOCK):
                 jobs: list[Any] = [
-                    partial(prepare, part, 1 - seen / total, rng.integers(2**32)) for part in turns[some]
+                    partial(prepare, part, 1 - seen / total, int(rng.integers(2**32))) for part in turns[some]
                 ]
                 seen += sum(len(order[parts[part]]) for part in turns[some])
                 yield jobs, seen / total

@@ -20,7 +20,7 @@ def refuse_idle(record: Any) -> None:
     """Refuse a value other than the default for any of the parameters that ``record.idle`` names by their paths."""
     for path, reason in record.idle.items():
         *parents, name = path.split(".")
-        owner = attrgetter(*parents)(record) if parents else record
+        owner: Any = attrgetter(*parents)(record) if parents else record
         value = getattr(owner, name)
         if value != owner.params()[name].default:
             raise InputError(f"{path} is {value!r}, but would do nothing: {reason}.")

@@ -175,7 +175,7 @@ class Noise(Settings):
     def __call__(self, volleys: Volleys) -> Volleys:
         # The spikes join the seed, or every chunk of a data set would get the same noise.
         arrays = check_volleys(volleys).starts, volleys.lines, volleys.spike_times
-        rng = np.random.default_rng([self.seed, *map(zlib.crc32, arrays)])
+        rng = np.random.default_rng([self.seed, *(zlib.crc32(array.data) for array in arrays)])
         kept = rng.random(len(volleys.lines), np.float32) >= self.loss
         times = (volleys.spike_times + self.jitter * rng.standard_normal(len(kept), np.float32))[kept]
         starts = np.concatenate([[0], kept.cumsum()])[volleys.starts]
