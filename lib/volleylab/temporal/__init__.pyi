@@ -13,6 +13,8 @@ from .column import Column as Column
 from .curve import Curve as Curve
 from .design import Design as Design
 from .design import TwoLayer as TwoLayer
+from .linear import Centroids as Centroids
+from .linear import Delta as Delta
 from .network import Network as Network
 from .presets import preset as preset
 from .responses import weight_function as weight_function
@@ -21,6 +23,10 @@ from .rules import Batch as Batch
 from .rules import Rule as Rule
 from .rules import SavedRule as SavedRule
 from .rules import Setup as Setup
+from .samples import Samples as Samples
+from .scan import Bank as Bank
+from .scan import Scan as Scan
+from .scan import Scanner as Scanner
 from .settings import WTA as WTA
 from .settings import Coding as Coding
 from .settings import Neuron as Neuron

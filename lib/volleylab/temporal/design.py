@@ -58,7 +58,7 @@ class Design(Frozen):
         """The settings of ``training`` that no unit uses, each with the reason."""
         unread = set(Training.params())
         for unit in filter(learns, self.units):
-            unread -= set(unit.learning.reads if isinstance(unit, Excite) else unread)
+            unread -= set(unit.learning.reads if isinstance(unit, Excite) else getattr(unit, "reads", unread))
         return {f"training.{name}": "no rule of this design uses it" for name in sorted(unread)}
 
     @property

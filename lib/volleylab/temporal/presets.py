@@ -9,6 +9,10 @@ from ..params import Param
 from .coding import SpikeTimes
 from .curve import Curve
 from .design import Design
+from .linear import Delta
+from .rules import Rule
+from .samples import Samples
+from .scan import Scan
 from .settings import PRESETS, WTA, Coding, Neuron, Training
 from .units import Excite, Pool
 
@@ -46,6 +50,11 @@ def preset(name: str, data: Dataset, response: str | Curve = "triangle") -> Desi
     return _for_steps(design) if response == "step" else design
 
 
+def for_series(rule: Rule, banks: int) -> Design:
+    """A scan, under a column whose threshold is just high enough for all of its inputs to arrive first."""
+    return Design((Scan(banks), ANSWER.replace(rule=rule, reach=0.06)), Samples())
+
+
 def _for_steps(design: Design) -> Design:
     """A step neuron fires only at an input's own time, so all tie unless thresholds are high.
 
@@ -61,6 +70,8 @@ def _for_steps(design: Design) -> Design:
 def _with_triangles(name: str, data: Dataset) -> Design:
     best = Param("quick", "", str, choices=PRESETS).check("preset", name) == "best"
     schema = Schema.learn(data)
+    if schema.kind == "series":
+        return for_series(Delta(), 48 if best else 24).replace(training=Training(epochs=1))
     height, width, channels = schema.shape
     repeats = min(60, (100_000 if best else 20_000) // len(data))  # A small set is shown more often.
     if min(height, width) < 6 or schema.kind == "spikes":
