@@ -3,8 +3,9 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import platformdirs
@@ -30,16 +31,18 @@ def given(name: str, model: Any) -> Item:
     return Item(name, "...  # Put here the network that the panel was given.", lambda: model)
 
 
-def ready_made(
-    name: str, data: Item, train: Callable[[], Iterable[Any]], on_step: Callable[[Any], Any]
-) -> Any:
-    """The network at the end of ``train()``. A named set's is cached as ``name`` until the library changes."""
-    path = _folder("examples") / f"{name}-{data.name}.volley" if data.name in datasets.NAMES else None
+def ready_made(kind: ModuleType, data: Item, examples: Dataset, on_step: Callable[[Any], Any]) -> Any:
+    """The ``quick`` network of a ``kind``, ``eedn`` or ``temporal``, trained on some ``examples`` of ``data``.
+
+    A named set's is kept in the user's cache until the library changes.
+    """
+    name = f"{kind.__name__}-{data.name}-{len(examples)}.volley"
+    path = _folder("examples") / name if data.name in datasets.NAMES else None
     sources = (file for part in _LEARNERS for file in (Path(__file__).parents[1] / part).rglob("*.py"))
     with contextlib.suppress(InputError, OSError):
         if path and path.stat().st_mtime > max(file.stat().st_mtime for file in sources):
             return storage.load(path)
-    for step in train():
+    for step in kind.train(examples, "quick"):
         on_step(step)
     if path:
         with contextlib.suppress(InputError, OSError):  # A cache that cannot be written only costs time.
@@ -75,8 +78,9 @@ def reads(model: Any, examples: Dataset) -> bool:
     return True
 
 
-def known_data(model: Any, data: Item) -> Item:
-    """``data`` or, if the model does not know it, a named set that suits the model better."""
+def known_data(model: Any, data: Item | None = None) -> Item:
+    """``data`` (the default set, if None) or, if the model does not know it, a named set that suits it better."""
+    data = data or named(datasets.default())
     now = _accuracy(model, data.value[0])
     if now >= 0.5:
         return data

@@ -7,15 +7,12 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ipywidgets as w
 import numpy as np
 
 from ... import eedn, storage, truenorth
-from ...datasets import default
-from ...plot import chip as look
-from ...plot import style
 from ...truenorth.allocation import require_eedn
 from .. import markup, models
 from ..data import named
@@ -26,12 +23,8 @@ from ..shell import request
 from ..state import Item
 from ..votes import ballot
 from . import views
-from .result import Result, compute, follow, script
+from .result import Result, compute, follow
 from .state import ChipState
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
 
 PAUSE = 0.7  # Seconds between the frames of a play.
 UNTRAINED = [Item(f"untrained {name}", "", functools.partial(str, name)) for name in eedn.PRESETS]
@@ -77,7 +70,7 @@ class ChipExplorer(Panel):
         if network is not None:
             require_eedn(network)
             offered.insert(0, models.given("as given", network))
-            data = data or models.known_data(network, named(default()))
+            data = data or models.known_data(network)
         super().__init__(ChipState, data, model=offered)
         self._playing: Run | None = None
         self.chooser, self.votes = ModelChooser(self), w.HTML()
@@ -166,26 +159,6 @@ class ChipExplorer(Panel):
         self.votes.value = ballot(schema, loaded.examples[state.image], votes)
         self.resources.value = views.resources(result.activity)
 
-    def figure(self) -> "Figure":
-        figure, result, chip = style.figure(8, 4.4), self.shown, self.shown.activity.chip
-        left, right = figure.subplots(1, 2)
-        look.core_map(chip, result.values, result.meaning, left)
-        veil = np.column_stack([np.tile(style.rgb(style.FAINT) / 255, (chip.cores, 1)), result.veil])
-        left.imshow(look.on_grid(chip, veil), interpolation="none")
-        look.crossbar(chip, result.core, right)
-        source = "noise" if result.load.noise else self.state.data.name
-        tick = f", at tick {self.state.tick}" if self.state.tick else ""
-        figure.suptitle(style.plain(f"{self.state.model.name}, on {source}{tick}"), size=10)
-        return figure
-
-    def table(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(truenorth.layer_usage(self.shown.activity.chip, self.shown.activity))
-
-    def script(self) -> str:
-        return script(self.state, self.shown)
-
     def _restore(self, saved: dict[str, Any]) -> None:
         """A link or a settings file may name a model that the training page has sent."""
         name = saved.get("model")
@@ -198,7 +171,7 @@ class ChipExplorer(Panel):
             self.say(f"First start only: training the example, {round(step.progress, 1):.0%}")
 
         data = named("mnist-sample")
-        return models.ready_made("chip", data, lambda: eedn.train(data.value[0], "quick"), report)
+        return models.ready_made(eedn, data, data.value[0], report)
 
     def _stop(self) -> None:
         if self._playing:

@@ -2,19 +2,25 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ... import eedn, truenorth
 from ...datasets import Dataset, Scores, measure
 from ...errors import InputError
+from ...plot import chip as look
+from ...plot import style
 from ...truenorth import Activity, Chip
 from ...truenorth.allocation import require_eedn
 from .. import models
 from ..bounds import within
 from ..state import Item
 from .state import IMAGES, MEASURES, ChipState
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
 FADED = 0.8  # How far a core fades while it holds another example.
 
@@ -37,6 +43,7 @@ class Result(NamedTuple):
     values, meaning: what colours each core, unless that is its layer. veil: how far each is hidden, 0 to 1.
     """
 
+    state: ChipState
     load: Load
     activity: Activity
     agreed: int
@@ -46,6 +53,38 @@ class Result(NamedTuple):
     values: np.ndarray | None
     meaning: str
     veil: np.ndarray
+
+    def figure(self) -> "Figure":
+        figure, chip = style.figure(8, 4.4), self.activity.chip
+        left, right = figure.subplots(1, 2)
+        look.core_map(chip, self.values, self.meaning, left)
+        veil = np.column_stack([np.tile(style.rgb(style.FAINT) / 255, (chip.cores, 1)), self.veil])
+        left.imshow(look.on_grid(chip, veil), interpolation="none")
+        look.crossbar(chip, self.core, right)
+        source = "noise" if self.load.noise else self.state.data.name
+        tick = f", at tick {self.state.tick}" if self.state.tick else ""
+        figure.suptitle(style.plain(f"{self.state.model.name}, on {source}{tick}"), size=10)
+        return figure
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(truenorth.layer_usage(self.activity.chip, self.activity))
+
+    def script(self) -> str:
+        rows = "chip = vl.truenorth.row_order(chip)\n" * (self.state.placement == "row order")
+        numpy = "import numpy as np\n" * self.load.noise
+        return f"""{numpy}import pandas as pd
+
+import volleylab as vl
+
+{self.state.data_code}
+{self.load.code}
+chip = vl.truenorth.allocate(network, examples)
+{rows}activity = vl.truenorth.simulate(chip, examples, network.transduce)
+table = pd.DataFrame(vl.truenorth.layer_usage(chip, activity))
+print(table)
+"""
 
 
 def follow(old: ChipState, changes: dict[str, Any]) -> ChipState:
@@ -83,23 +122,7 @@ def compute(state: ChipState) -> Result:
         veil[chip.layer > state.layers] = 1
     typical = int(np.median(np.flatnonzero((chip.layer == 1) & ~chip.splitter)))
     core = typical if state.core is None else state.core
-    return Result(loaded, activity, agreed, scores, one, core, values, meaning, veil)
-
-
-def script(state: ChipState, result: Result) -> str:
-    rows = "chip = vl.truenorth.row_order(chip)\n" * (state.placement == "row order")
-    numpy = "import numpy as np\n" * result.load.noise
-    return f"""{numpy}import pandas as pd
-
-import volleylab as vl
-
-{state.data_code}
-{result.load.code}
-chip = vl.truenorth.allocate(network, examples)
-{rows}activity = vl.truenorth.simulate(chip, examples, network.transduce)
-table = pd.DataFrame(vl.truenorth.layer_usage(chip, activity))
-print(table)
-"""
+    return Result(state, loaded, activity, agreed, scores, one, core, values, meaning, veil)
 
 
 @functools.lru_cache(2)

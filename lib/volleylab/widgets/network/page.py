@@ -1,10 +1,9 @@
 """The network dashboard: a drawing's spikes cross a temporal network, beside an Eedn network's votes."""
 
-import contextlib
 import functools
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import ipywidgets as w
 import numpy as np
@@ -12,22 +11,14 @@ import numpy as np
 from ... import eedn, temporal
 from ...errors import InputError
 from ...params import require
-from ...plot import style
-from ...plot.fields import accuracy_coverage
-from ...plot.trace import network_trace
 from .. import charts, markup, models
-from ..data import Pair
 from ..markup import card, folded, row
 from ..panel import Panel
 from ..state import Item
 from ..views import Chart, Grid
 from . import views, wiring
-from .result import Result, compute, follow, script, table
+from .result import Result, compute, follow
 from .state import READY, SLIDERS, THREE, WIRED, NetworkState
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
 
 GIVEN = "your model"
 
@@ -53,13 +44,14 @@ class NetworkExplorer(Panel):
         self,
         network: temporal.Network | None = None,
         voter: eedn.Network | None = None,
-        data: Pair | str | None = None,
+        data: Any = None,
         **settings: Any,
     ) -> None:
         require("network", network, temporal.Network | None, "a temporal network")
         require("voter", voter, eedn.Network | None, "an Eedn network")
         traced = [models.given(GIVEN, network)] if network else []
         voters = [models.given(GIVEN, voter)] if voter else []
+        data = data or (network and models.known_data(network))
         super().__init__(NetworkState, data, model=[*traced, READY, WIRED], voter=[*voters, READY])
         self._ready_made = functools.lru_cache(4)(self._train)
         self._voter_threads: dict[Item, threading.Thread] = {}
@@ -68,10 +60,8 @@ class NetworkExplorer(Panel):
         self.picked.add_class("vl-picked")
         self.votes = w.HTML().add_class("vl-voter")
         self.controls["coverage"].placeholder = "its own"
-        self.race, self.curves = (
-            Chart("output spike (ms)", "", 245),
-            Chart("coverage", "answered accuracy", 250),
-        )
+        self.race = Chart("output spike (ms)", "", 245)
+        self.curves = Chart("coverage", "answered accuracy", 250)
         self.map = Grid("Layer-1 fields, by held-out accuracy", "many", "column", "row", 290)
         self.map.on_click(self.guard()(self._clicked))
         self._clear = self.button("Clear", self.clear, now=True)
@@ -82,12 +72,8 @@ class NetworkExplorer(Panel):
         choices = card("", self.controls.box("model", "coverage", "voter"), opener, self.data, self.notes)
         tuner = card("", folded("Tune your two layers", self.controls.box(*SLIDERS)))
         workshop = card("Your two layers: click layer-1 fields", self.map, self.picked, basis=290)
-        self._for_images = tuner.add_class("vl-later"), workshop
-        side = [
-            card("", self.pad, buttons.add_class("vl-tight")),
-            choices.add_class("vl-later"),
-            tuner,
-        ]
+        self._for_images = tuner, workshop
+        side = [card("", self.pad, buttons.add_class("vl-tight")), choices, tuner]
         main = [
             row(
                 card("", self.answer, self.flow, grow=3, basis=620),
@@ -115,16 +101,13 @@ class NetworkExplorer(Panel):
         data, fields = self.state.data, self.wanted.fields
         cell = functools.partial(charts.nearest_cell, wiring.survey(data))
         there = [corner for corner in wiring.inside(data, fields) if cell(corner) == cell((row, column))]
-        self.set(
-            fields=[corner for corner in fields if corner not in there] if there else [*fields, (row, column)]
-        )
+        others = [corner for corner in fields if corner not in there]
+        self.set(fields=others if there else [*fields, (row, column)])
 
     def open_model(self, path: str | Path) -> None:
         """Choose a saved temporal network to trace, or an Eedn network to vote."""
         model = models.opened(path)
-        require(
-            Path(path).name, model.value, temporal.Network | eedn.Network, "a temporal or an Eedn network"
-        )
+        require(model.name, model.value, temporal.Network | eedn.Network, "a temporal or an Eedn network")
         self.offer("voter" if isinstance(model.value, eedn.Network) else "model", model)
 
     def wait(self) -> Self:
@@ -161,32 +144,6 @@ class NetworkExplorer(Panel):
             thread.start()
             self._voter_threads[state.data] = thread
 
-    def figure(self) -> "Figure":
-        result = self.shown
-        if result.trace:  # The curves stand to the right of the trace.
-            figure = network_trace(result.network, result.example)
-            width, height = figure.get_size_inches()
-            figure.set_size_inches(total := width + 3.8, height)
-            figure.set_layout_engine("constrained", rect=(0, 0, width / total, 1))
-            ax = figure.add_axes(((width + 0.8) / total, 0.19, 2.7 / total, 0.63))
-        else:
-            figure = style.figure(4.5, 3)
-            ax = figure.subplots()
-        for model, curve in result.curves.items():
-            accuracy_coverage(curve, ax, model.name)
-        if scores := result.scores:
-            ax.plot(scores.coverage, scores.answered_accuracy, "o", color=style.INK, fillstyle="none", ms=9)
-            title = f"{result.model.name}: accuracy {scores.accuracy:.3f}, coverage {scores.coverage:.3f}"
-            basis = f"on {scores.examples:,} test examples of {self.state.data.name}"
-            ax.set_title(style.plain(f"{title}\n{basis}"), size=8)
-        return figure
-
-    def table(self) -> "pd.DataFrame":
-        return table(self.shown)
-
-    def script(self) -> str:
-        return script(self.state, self.shown)
-
     def _restore(self, saved: dict[str, Any]) -> None:
         """Saved settings may call an opened model by no name of its own, and then mean the latest."""
         opened = [name for name, model in self.shelves["model"].items() if model.value is not None]
@@ -204,9 +161,7 @@ class NetworkExplorer(Panel):
                 raise InterruptedError
             self.say(f"Training the ready-made network: {step.progress:.0%}")
 
-        network = models.ready_made(
-            "temporal", data, lambda: temporal.train(wiring.parts(data)[0], "quick"), report
-        )
+        network = models.ready_made(temporal, data, wiring.parts(data)[0], report)
         return Item(READY.name, "vl.temporal.fit(learning, 'quick')", lambda: network)
 
     def _train_voter(self, data: Item) -> None:
@@ -223,11 +178,6 @@ class NetworkExplorer(Panel):
             tell(f"Training an Eedn network: {round(step.progress, 1):.0%}")
 
         try:
-            with contextlib.suppress(InterruptedError):
-                tell(
-                    models.ready_made(
-                        "eedn", data, lambda: eedn.train(wiring.parts(data)[0], "quick"), report
-                    )
-                )
-        except InputError as error:
+            tell(models.ready_made(eedn, data, wiring.parts(data)[0], report))
+        except (InputError, InterruptedError) as error:
             tell(str(error))

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ... import eedn, temporal
 from ...datasets import Dataset, Schema, Scores, sketch
 from ...errors import InputError
+from ...plot import style
+from ...plot.fields import accuracy_coverage
+from ...plot.trace import network_trace
 from .. import models
 from ..state import Item
 from . import wiring
@@ -14,6 +17,7 @@ from .state import READY, SLIDERS, WIRED, NetworkState
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 class Ballot(NamedTuple):
@@ -31,6 +35,7 @@ class Result(NamedTuple):
     curves: the chosen model's, and that of the user's two layers.
     """
 
+    state: NetworkState
     model: Item
     network: temporal.Network
     scores: Scores | None
@@ -39,6 +44,66 @@ class Result(NamedTuple):
     wired: Item | str
     curves: dict[Item, "pd.DataFrame"]
     ballot: Ballot | str
+
+    def figure(self) -> "Figure":
+        if self.trace:  # The curves stand to the right of the trace.
+            figure = network_trace(self.network, self.example)
+            width, height = figure.get_size_inches()
+            figure.set_size_inches(total := width + 3.8, height)
+            figure.set_layout_engine("constrained", rect=(0, 0, width / total, 1))
+            ax = figure.add_axes(((width + 0.8) / total, 0.19, 2.7 / total, 0.63))
+        else:
+            figure = style.figure(4.5, 3)
+            ax = figure.subplots()
+        for model, curve in self.curves.items():
+            accuracy_coverage(curve, ax, model.name)
+        if measured := self.scores:
+            ax.plot(
+                measured.coverage, measured.answered_accuracy, "o", color=style.INK, fillstyle="none", ms=9
+            )
+            title = f"{self.model.name}: accuracy {measured.accuracy:.3f}, coverage {measured.coverage:.3f}"
+            basis = f"on {measured.examples:,} test examples of {self.state.data.name}"
+            ax.set_title(style.plain(f"{title}\n{basis}"), size=8)
+        return figure
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        network, trace, parts = self.network, self.trace, {}
+        if trace:
+            race = pd.DataFrame({"class": network.schema.classes, "spike": trace.class_times}, dtype=object)
+            parts["race"] = race.assign(answer=race.index == trace.answer)
+        parts["chosen window"] = pd.DataFrame([{"window": network.window, **(self.scores or {})}])
+        parts |= {f"curve of {model.name}": curve for model, curve in self.curves.items()}
+        return pd.concat(parts, names=["part"]).reset_index("part")
+
+    def script(self) -> str:
+        lines = ["import pandas as pd\n\nimport volleylab as vl\n", self.state.data_code, wiring.PARTS]
+        names = {
+            model: "network" if model is self.model else "two_layers" for model in (self.model, *self.curves)
+        }
+        lines += [f"{name} = {model.code}" for model, name in names.items()]
+        if self.state.coverage is not None and models.reads(self.network, self.state.data.value[0]):
+            lines.append(f"network = network.with_coverage(validation, {self.state.coverage})")
+        lines.append("\nparts = {}")
+        if self.example:
+            drawing = f"vl.datasets.sketch({self.state.settings['drawing']}, network.schema)"
+            example = (
+                drawing if is_drawn(self.state, self.network.schema) else f"test[{self.state.example or 0}]"
+            )
+            lines += [
+                f"trace = network.trace({example})",
+                'race = pd.DataFrame({"class": network.schema.classes, "spike": trace.class_times}, dtype=object)',
+                'parts["race"] = race.assign(answer=race.index == trace.answer)',
+            ]
+        measured = ", **network.measure(scored)" * bool(self.scores)
+        lines.append(f'parts["chosen window"] = pd.DataFrame([{{"window": network.window{measured}}}])')
+        lines += [
+            f"parts[{f'curve of {model.name}'!r}] = {names[model]}.curve(scored)" for model in self.curves
+        ]
+        return "\n".join(
+            [*lines, 'table = pd.concat(parts, names=["part"]).reset_index("part")\nprint(table)\n']
+        )
 
 
 def follow(old: NetworkState, changes: dict[str, Any]) -> NetworkState:
@@ -78,53 +143,16 @@ def compute(state: NetworkState, ready_made: Callable[[Item], Item]) -> Result:
         if state.model is WIRED:
             raise
         wired = str(error)
-    model: Any = (
-        ready_made(state.data) if state.model is READY else wired if state.model is WIRED else state.model
-    )
+    model: Any = wired if state.model is WIRED else state.model
+    if model is READY:
+        model = ready_made(state.data)
     network = _windowed(model, state.data, state.coverage)
     example = _example(state, network.schema)
     drawn = [model, wired] if isinstance(wired, Item) else [model]
     curves = {each: _curve(each, state.data) for each in drawn if scores(each.value, state.data)}
     trace = network.trace(example) if example else None
-    return Result(model, network, scores(network, state.data), example, trace, wired, curves, _ballot(state))
-
-
-def table(result: Result) -> "pd.DataFrame":
-    import pandas as pd
-
-    network, trace, parts = result.network, result.trace, {}
-    if trace:
-        race = pd.DataFrame({"class": network.schema.classes, "spike": trace.class_times}, dtype=object)
-        parts["race"] = race.assign(answer=race.index == trace.answer)
-    parts["chosen window"] = pd.DataFrame([{"window": network.window, **(result.scores or {})}])
-    parts |= {f"curve of {model.name}": curve for model, curve in result.curves.items()}
-    return pd.concat(parts, names=["part"]).reset_index("part")
-
-
-def script(state: NetworkState, result: Result) -> str:
-    lines = ["import pandas as pd\n\nimport volleylab as vl\n", state.data_code, wiring.PARTS]
-    names = {
-        model: "network" if model is result.model else "two_layers"
-        for model in (result.model, *result.curves)
-    }
-    lines += [f"{name} = {model.code}" for model, name in names.items()]
-    if state.coverage is not None and models.reads(result.network, state.data.value[0]):
-        lines.append(f"network = network.with_coverage(validation, {state.coverage})")
-    lines.append("\nparts = {}")
-    if result.example:
-        drawing = f"vl.datasets.sketch({state.settings['drawing']}, network.schema)"
-        example = drawing if is_drawn(state, result.network.schema) else f"test[{state.example or 0}]"
-        lines += [
-            f"trace = network.trace({example})",
-            'race = pd.DataFrame({"class": network.schema.classes, "spike": trace.class_times}, dtype=object)',
-            'parts["race"] = race.assign(answer=race.index == trace.answer)',
-        ]
-    measured = ", **network.measure(scored)" * bool(result.scores)
-    lines.append(f'parts["chosen window"] = pd.DataFrame([{{"window": network.window{measured}}}])')
-    lines += [
-        f"parts[{f'curve of {model.name}'!r}] = {names[model]}.curve(scored)" for model in result.curves
-    ]
-    return "\n".join([*lines, 'table = pd.concat(parts, names=["part"]).reset_index("part")\nprint(table)\n'])
+    measured = scores(network, state.data)
+    return Result(state, model, network, measured, example, trace, wired, curves, _ballot(state))
 
 
 def is_drawn(state: NetworkState, schema: Schema) -> bool:
@@ -141,9 +169,7 @@ def _example(state: NetworkState, schema: Schema) -> Dataset | None:
 
 
 def _ballot(state: NetworkState) -> Ballot | str:
-    voter: eedn.Network | str = state.voter.value or state.voters.get(
-        state.data, "Preparing an Eedn network…"
-    )
+    voter = state.voter.value or state.voters.get(state.data, "Preparing an Eedn network…")
     if isinstance(voter, str):
         return voter
     example = _example(state, voter.schema)
@@ -164,11 +190,8 @@ def _windowed(model: Item, data: Item, coverage: float | None) -> Any:
 def scores(network: Any, data: Item) -> Scores | None:
     """On the test examples, if the network can read them."""
     test = wiring.parts(data)[2]
-    return (
-        network.measure(test)
-        if test.labels is not None and len(test) and models.reads(network, test)
-        else None
-    )
+    readable = len(test) and test.labels is not None and models.reads(network, test)
+    return network.measure(test) if readable else None
 
 
 @functools.lru_cache(4)

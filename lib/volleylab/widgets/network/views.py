@@ -7,7 +7,7 @@ import traitlets as t
 from ...plot import style
 from ...plot.trace import frames
 from .. import markup
-from ..charts import nearest_cell
+from ..charts import dot, line, nearest_cell
 from ..markup import number, tag
 from ..views import Chart, Grid, static, synced
 from ..votes import ballot, portrait
@@ -73,7 +73,9 @@ def headline(state: NetworkState, result: Result) -> markup.Html:
     title, measured, network = tag("h2", f"Network: {result.model.name}"), result.scores, result.network
     if measured is None:
         why = f"It takes {network.schema.layout}, and {state.data.name} has no such labelled test examples."
-        return tag("div", title, markup.notices([f"{why} So it has no scores here."]))
+        return tag(
+            "div", title, markup.notices([f"{why} So it has no scores here, and keeps its own window."])
+        )
     figures = {
         "accuracy": number(measured.accuracy),
         "coverage": number(measured.coverage),
@@ -93,15 +95,14 @@ def headline(state: NetworkState, result: Result) -> markup.Html:
 
 
 def draw_curves(chart: Chart, result: Result) -> None:
-    """The chosen network's curve, which comes first and so is blue, has a marker at its window."""
+    """The chosen network's curve comes first, and has a marker at its window."""
     traces = [
-        {"x": curve.coverage, "y": curve.answered_accuracy, "name": markup.text(model.name), "mode": "lines"}
-        for model, curve in result.curves.items()
+        line(curve.coverage, curve.answered_accuracy, model.name, colour, 2)
+        for (model, curve), colour in zip(result.curves.items(), (style.BLUE, style.ORANGE), strict=False)
     ]
     if measured := result.scores:
-        marker = {"size": 10, "color": style.BLUE, "line": {"width": 2, "color": style.INK}}
-        point = {"x": [measured.coverage], "y": [measured.answered_accuracy], "name": "chosen window"}
-        traces.append(point | {"mode": "markers", "marker": marker, "showlegend": False, "cliponaxis": False})
+        look = {"marker": {"size": 10, "color": style.INK}, "showlegend": False, "cliponaxis": False}
+        traces.append(dot(measured.coverage, measured.answered_accuracy, "chosen window") | look)
     chart.draw(traces, showlegend=True, xaxis={"range": [0, 1.01]})
 
 
