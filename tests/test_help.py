@@ -21,6 +21,8 @@ CHECKED = (
     "volleylab.course",
     "volleylab.eedn",
     "volleylab.truenorth",
+    "volleylab.studies.tuning",
+    "volleylab.plot.sweeps",
     "volleylab.plot.eedn",
     "volleylab.plot.chip",
     "volleylab.plot.training",

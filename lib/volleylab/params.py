@@ -44,6 +44,8 @@ class Param:
             return "true or false"
         noun = "a whole number" if self.kind is int else "a number"
         noun += ", or a pair of them," if self.pair else ""
+        if (self.low, self.high) == (-math.inf, math.inf):
+            return noun
         if self.high == math.inf:
             return f"{noun} of at least {self.low:,.10g} {self.unit}".rstrip()
         return f"{noun} from {self.low:,.10g} to {self.high:,.10g} {self.unit}".rstrip()

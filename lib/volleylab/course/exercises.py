@@ -102,7 +102,9 @@ class Exercise:
             right = not wrong.any()
             if self.parts and not right:
                 remarks += self._faults(wrong, too_low, low, high)
-                hints = hints or [self.parts[n][1 if too_low[n] else -1] for n in np.flatnonzero(wrong)]
+                hints = hints or [
+                    self.parts[n][1 if too_low[n] else -1] for n, bad in enumerate(wrong) if bad
+                ]
         if right:
             return Verdict("right", " ".join(remarks))
         return Verdict("wrong", " ".join(remarks), " ".join(dict.fromkeys(hints)) or self.hint)

@@ -10,5 +10,6 @@ from .eedn import hidden_weights as hidden_weights
 from .fields import accuracy_coverage as accuracy_coverage
 from .fields import field_map as field_map
 from .fields import field_maps as field_maps
+from .sweeps import sweep as sweep
 from .trace import network_trace as network_trace
 from .training import learning_curves as learning_curves

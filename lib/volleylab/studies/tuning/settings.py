@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..params import Settings, param
+from ...params import Settings, param
 
 
 @dataclass(frozen=True)
