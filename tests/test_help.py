@@ -35,6 +35,11 @@ CHECKED = (
     "volleylab.storage",
     "volleylab.studies.field",
     "volleylab.studies.race",
+    "volleylab.studies.slides",
+    "volleylab.studies.published",
+    "volleylab.plot.column",
+    "volleylab.plot.fields",
+    "volleylab.plot.trace",
     #
     "volleylab.widgets",
     "volleylab.plot.style",

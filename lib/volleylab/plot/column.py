@@ -71,9 +71,11 @@ def planes(weights: np.ndarray, shape: Sequence[int]) -> np.ndarray:
 
 
 def raster(volley: Volleys, ax: "Axes | None" = None, wta: WTA | None = None, names: Any = None) -> "Axes":
-    """The first of ``volley``, a tick for each spike. With ``wta``, its window, and the losers faint.
+    """The first of ``volley`` on ``ax``, a tick for each spike. With ``wta``, its window, and the losers faint.
 
     ``names`` says that the lines are these classes' neurons.
+
+    >>> ax = vl.plot.raster(vl.Volleys.from_times([3, None, 3.2]), wta=vl.WTA(0.1))
     """
     ax = style.axes(
         ax, xlabel="time (ms)", ylabel="line" if names is None else "neuron", ylim=(volley.width - 0.4, -0.6)
@@ -81,8 +83,10 @@ def raster(volley: Volleys, ax: "Axes | None" = None, wta: WTA | None = None, na
     times, lines = volley[0].times[0], np.arange(volley.width)
     kept = np.isfinite(wta(volley[0]).times[0] if wta else times)
     if volley.width <= 32:
-        ticks = lines[:: 1 if volley.width <= 12 else 4]
-        ax.set_yticks(ticks, [style.plain(line if names is None else names[line]) for line in ticks])
+        every = 4 if names is None and volley.width > 12 else 1
+        style.class_ticks(ax.yaxis, lines[::every], lines[::every] if names is None else names)
+        if len(lines[::every]) > 12:
+            ax.tick_params(axis="y", labelsize=110 / volley.width + 1)
         ax.hlines(lines, 0, 1, style.FAINT, lw=0.8, transform=ax.get_yaxis_transform(), zorder=0)
     for chosen, alpha in ((lines[kept], 1), (lines[np.isfinite(times) & ~kept], 0.55)):
         colours = [style.BLUE if names is None else style.class_colour(line) for line in chosen]
@@ -93,7 +97,10 @@ def raster(volley: Volleys, ax: "Axes | None" = None, wta: WTA | None = None, na
 
 
 def weight_functions(weights: Any = range(1, 9), neuron: Neuron = SLIDES, ax: "Axes | None" = None) -> "Axes":
-    """The potential that one spike at time 0 adds through each of ``weights``."""
+    """The potential that one spike at time 0 adds to a ``neuron`` through each of ``weights``, on ``ax``.
+
+    >>> ax = vl.plot.weight_functions([2, 8], vl.Neuron(response="biexponential"))
+    """
     ax = style.axes(ax, xlabel="time since the spike (ms)", ylabel="potential")
     values = np.asarray(weights, float).ravel()
     for weight, times, heights in zip(values, *triangles(values, neuron), strict=True):
@@ -111,10 +118,15 @@ def weight_functions(weights: Any = range(1, 9), neuron: Neuron = SLIDES, ax: "A
 
 
 def potentials(column: Column, volley: Volleys, ax: "Axes | None" = None, names: Any = None) -> "Axes":
-    """Each neuron's potential for one volley, with its crossing. A lone neuron shows its responses too."""
+    """The potential of each of a ``column``'s neurons for one ``volley``, with its crossing, on ``ax``.
+
+    ``names`` are the neurons' classes. A lone neuron shows its responses too.
+
+    >>> ax = vl.plot.potentials(vl.Column([8, 4], vl.Neuron(threshold=8)), vl.Volleys.from_times([0, 9]))
+    """
     ax = style.axes(ax, xlabel="local time (ms)", ylabel="potential")
     neuron, crossings = column.neuron, column.crossings(volley)
-    names = range(len(crossings)) if names is None else names
+    names = style.short(range(len(crossings)) if names is None else names)
     alone = len(crossings) == 1
     if alone:
         parts = triangles(column.weights, neuron, volley.normalised(neuron).times)
@@ -135,14 +147,22 @@ def potentials(column: Column, volley: Volleys, ax: "Axes | None" = None, names:
 def weights(
     column: Column, shape: Sequence[int] = (4, 4), ax: "Axes | None" = None, names: Any = None
 ) -> "Axes":
-    """A picture of each neuron's weights on a field of ``shape``: one row for each of a pixel's lines."""
+    """A picture of the weights of each of a ``column``'s neurons, on ``ax``: one row for each of a pixel's lines.
+
+    ``shape`` is the field's (rows, columns), and ``names`` are the neurons' classes.
+
+    >>> ax = vl.plot.weights(vl.Column(np.full((3, 32), 4)), (4, 4), names=["a", "b", "c"])
+    """
     ax = style.axes(ax, xlabel="neuron")
     stack = np.pad(planes(column.bank[0], shape), ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
     rows, count, height, width = stack.shape
     sheet = stack.transpose(0, 2, 1, 3).reshape(rows * height, -1)[:-1, :-1]
     image = ax.imshow(sheet, style.colormap("score"), vmin=0, vmax=column.neuron.w_max, interpolation="none")
-    labels = [style.plain(name) for name in (range(count) if names is None else names)]
-    ax.set_xticks((np.arange(count) + 0.5) * width - 1, labels)
+    places = (np.arange(count) + 0.5) * width - 1
+    if names is None:
+        ax.set_xticks(places, map(str, range(count)))
+    else:
+        style.class_ticks(ax.xaxis, places, names)
     ax.set_yticks((np.arange(rows) + 0.5) * height - 1, line_names(rows))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)

@@ -45,7 +45,12 @@ def cell_text(value: float, difference: bool = False) -> str:
 def field_map(
     result: "FieldResult", measure: str = "accuracy", ax: "Axes | None" = None, minus: Any = None
 ) -> "Axes":
-    """One measure of every field, or its difference from the table ``minus``. Hatching: no prediction."""
+    """One ``measure`` of every field in a ``result``, or its difference from the table ``minus``, on ``ax``.
+
+    A hatched field never predicts.
+
+    >>> ax = vl.plot.field_map(vl.FieldStudy(*vl.datasets.load("digits")).run(), "heldout_accuracy")
+    """
     if measure not in TITLES:
         raise InputError(f"The measure is {measure!r}, but must be one of {', '.join(TITLES)}.")
     difference = minus is not None
@@ -71,7 +76,12 @@ def field_map(
 
 
 def field_maps(result: "FieldResult", heldout: bool = False, minus: Any = None) -> "Figure":
-    """The slides' three maps. ``minus`` holds a table for each, such as ``studies.published_tables()``."""
+    """The slides' three maps of a ``result``, or with ``heldout`` their held-out counterparts.
+
+    ``minus`` holds a table to subtract from each, such as ``studies.published_tables()``.
+
+    >>> figure = vl.plot.field_maps(vl.FieldStudy(*vl.datasets.load("digits")).run(), heldout=True)
+    """
     figure = style.figure(11, 3.6)
     for ax, measure in zip(figure.subplots(1, 3), shown(heldout), strict=True):
         field_map(result, measure, ax, minus[measure] if minus else None)
@@ -83,8 +93,13 @@ def shown(heldout: bool) -> tuple[str, ...]:
 
 
 def accuracy_coverage(curve: Any, ax: "Axes | None" = None, label: str | None = None) -> "Axes":
-    """A field's or a network's ``curve()``: how accuracy rises as fewer images are answered."""
-    ax = style.axes(ax, xlabel="coverage (share of images answered)", ylabel="accuracy of the answers")
+    """A field's or a network's ``curve`` on ``ax``: how the answers' accuracy rises as fewer are given.
+
+    ``label`` names the line in a legend.
+
+    >>> ax = vl.plot.accuracy_coverage(vl.FieldStudy(*vl.datasets.load("digits")).field(3, 3).curve())
+    """
+    ax = style.axes(ax, xlabel="coverage (share of examples answered)", ylabel="accuracy of the answers")
     colour = (style.BLUE, style.ORANGE, *style.CLASSES[3:])[len(ax.lines) % 9]
     ax.plot(
         curve["coverage"], curve["answered_accuracy"], ".-", color=colour, label=label and style.plain(label)

@@ -54,7 +54,8 @@ def frames(network: "Network", trace: "Trace") -> list[Frame]:
         pictures.append(_frame(title, spikes.sum(), values, "score"))
     evidence = trace.evidence.T if len(trace.evidence) == 1 else trace.evidence
     reach = float(np.abs(evidence).max()) or 1
-    first, second = (network.schema.classes[i] for i in np.argsort(trace.class_times, kind="stable")[:2])
+    names = style.short(network.schema.classes, 14)
+    first, second = (names[i] for i in np.argsort(trace.class_times, kind="stable")[:2])
     return [
         *pictures,
         Frame("Evidence", f"blue: {first}, orange: {second}", evidence, "signed", -reach, reach),
@@ -62,7 +63,11 @@ def frames(network: "Network", trace: "Trace") -> list[Frame]:
 
 
 def network_trace(network: "Network", image: object) -> "Figure":
-    """The image, the spikes that leave each hidden unit, the evidence, and the race between the classes."""
+    """One ``image``'s way through a ``network``: what leaves each hidden unit, the evidence, and the classes' race.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> figure = vl.plot.network_trace(vl.temporal.fit(train, epochs=1), test[0])
+    """
     trace = network.trace(image)
     pictures = frames(network, trace)
     figure = style.figure(2.1 * len(pictures) + 5, 2.5)
@@ -76,13 +81,15 @@ def network_trace(network: "Network", image: object) -> "Figure":
         shown = ax.imshow(frame.values, style.colormap(frame.ramp), vmin=frame.low, vmax=frame.high)
         ax.set(box_aspect=1, aspect="auto")
         ax.patch.set(hatch="/////", edgecolor="#b4bec9")
-        ax.set_title(style.plain(f"{frame.title}\n{frame.remark}"), size=9)
+        ax.set_title(style.plain("\n".join([frame.title, *frame.remark.split(", ", 1)])), size=9)
         style.colourbar(ax, shown, UNITS[frame.ramp])
     for ax in (first, *middle):
         ax.set(xticks=[], yticks=[])
     column.raster(
         Volleys.from_times(trace.class_times), last, WTA(network.window, k=1), network.schema.classes
     )
-    answer = "No answer" if trace.answer < 0 else f"Answer: {network.schema.classes[trace.answer]}"
+    answer = (
+        "No answer" if trace.answer < 0 else f"Answer: {style.short(network.schema.classes)[trace.answer]}"
+    )
     last.set_title(style.plain(f"{answer}\nlead {trace.margin:.3g} ms"), size=9)
     return figure

@@ -20,7 +20,11 @@ SLIDES_CRC = 0xDAC545CA  # Of MNIST's training images 10,000 to 19,999, which th
 
 
 def published_tables() -> dict[str, np.ndarray]:
-    """The slides' three 13x13 tables. NaN marks a field that never predicted."""
+    """The slides' three 13x13 tables. NaN marks a field that never predicted.
+
+    >>> float(vl.studies.published_tables()["accuracy"].max())
+    0.46
+    """
     rows = np.genfromtxt(DATA / "fields-4x4.csv", delimiter=",", names=True)
     return {name: rows[name].reshape(13, 13) for name in TABLES}
 
@@ -44,7 +48,7 @@ class Reproduction:
             summary = "The slides used full MNIST, so these figures cannot be compared. Run `volleylab download mnist`."
         sections = {
             "Published figures beside ours. A figure agrees if it is within its tolerance.": self.figures,
-            "Field size. `accuracy` is self-scored; `assembled` is a column over 4x4 columns.": self.sizes,
+            "Field size. `accuracy` and `single_accuracy` are self-scored; `assembled` is a column over 4x4 columns.": self.sizes,
             "OnOff against direct coding, at stride 4": self.codings,
             "Held-out accuracy of the best 4x4 field against bits of precision (- is floating point)": self.bits,
         }
@@ -56,7 +60,12 @@ class Reproduction:
 
 
 def reproduce(train: Dataset, test: Dataset) -> Reproduction:
-    """Measure every figure of the slides. ``test`` scores only the two-layer example."""
+    """Measure every figure of the slides on the 28x28 images ``train``. ``test`` scores only the two layers.
+
+    >>> train, test = vl.datasets.load("mnist-sample")
+    >>> vl.studies.reproduce(train[:100], test[:100]).comparable
+    False
+    """
     import pandas as pd
 
     from . import slides

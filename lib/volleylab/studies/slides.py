@@ -14,9 +14,13 @@ WINDOWS = (0.005, 0.01, 0.02, 0.04, 0.08)
 
 
 def size_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8, 12, 16, 20)) -> pd.DataFrame:
-    """The best field of each size, as one column and as a column over a tiling of 4x4 columns.
+    """The best field of each of the ``sizes``, as one column and as a column over a tiling of 4x4 columns.
 
-    The field and tWTA are those with the best held-out accuracy. The two layers answer with their first spike.
+    The columns learn from ``train``. The field and tWTA are those with the best held-out accuracy on ``score``.
+    The two layers answer with their first spike.
+
+    >>> vl.studies.size_study(*vl.datasets.load("digits"), sizes=[4, 8])["size"].tolist()
+    [4, 8]
     """
     rows = []
     for size in sizes:
@@ -41,7 +45,13 @@ def perceptrons(train: Dataset, score: Dataset) -> float:
 
 
 def coding_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8)) -> pd.DataFrame:
-    """OnOff against direct coding, each at the threshold and tWTA that suit it best."""
+    """OnOff against direct coding for fields of these ``sizes``, trained on ``train``.
+
+    Each has the threshold and tWTA that give the best held-out accuracy on ``score``.
+
+    >>> vl.studies.coding_study(*vl.datasets.load("digits"), sizes=[4])["coding"].tolist()
+    ['onoff', 'direct']
+    """
     rows = []
     for size in sizes:
         for coding in ("onoff", "direct"):
@@ -58,7 +68,14 @@ def coding_study(train: Dataset, score: Dataset, sizes: Iterable[int] = (4, 8)) 
 
 
 def two_layer_study(train: Dataset, validation: Dataset, test: Dataset, coverage: float = 0.5) -> Scores:
-    """The slides' example on ``test``, with its last window set to answer ``coverage`` of ``validation``."""
+    """The slides' two layers, trained on 28x28 images ``train`` and scored on ``test``.
+
+    The last window is set to answer the share ``coverage`` of ``validation``.
+
+    >>> train, test = vl.datasets.load("mnist-sample")
+    >>> vl.studies.two_layer_study(train[:1000], train[1000:2000], test).answered_accuracy > 0.9
+    True
+    """
     network = fit(train, TwoLayer().design()).with_coverage(validation, coverage)
     return network.measure(test)
 
@@ -68,7 +85,11 @@ def bits_study(
 ) -> pd.DataFrame:
     """Held-out accuracy of the best field with weights, input times, output times, or all three in fixed point.
 
+    Fields of this ``size`` learn from ``train`` and are scored on ``score``, with a row for each of ``bits``.
     Weights span 0 to ``w_max`` and times 0 to ``t_max``. The last row, with no bits, is floating point.
+
+    >>> vl.studies.bits_study(*vl.datasets.load("digits"), bits=[3]).columns.tolist()
+    ['bits', 'weights', 'input_times', 'output_times', 'all']
     """
     study = FieldStudy(train, score, size)
     field, neuron = study.field(*study.run().best), study.neuron
