@@ -258,9 +258,8 @@ def test_no_public_call_reaches_a_kernel_unchecked(guarded):
                     pytest.fail(f"{title} passed {parameter.name}={value!r} to a kernel: {error!r}")
                 except vl.InputError:
                     outcomes["refused"] += 1
-                except Exception as error:  # Python's own complaints about a wrong type are harmless.
+                except Exception:  # Python's own complaints about a wrong type are harmless.
                     outcomes["failed in Python"] += 1
-                    print("RAW", title, parameter.name, type(error).__name__)
     assert set(guarded) == {name for name in vars(Contracts) if not name.startswith("__")}
     assert min(outcomes["accepted"], outcomes["refused"]) > 300
 
@@ -293,6 +292,6 @@ def test_a_steps_network_stays_as_it_was(digits):
     steps, then = [], []
     for step in temporal.train(digits[0][:400], epochs=3):
         steps.append(step)
-        then.append(copy.copy(step).network and copy.copy(step).network.columns[-1].weights.sum())
-    assert [step.network and step.network.columns[-1].weights.sum() for step in steps] == then
+        then.append(copy.copy(step).network and copy.copy(step).network.columns[-1].weights.std())
+    assert [step.network and step.network.columns[-1].weights.std() for step in steps] == then
     assert len(set(then) - {None}) == 3

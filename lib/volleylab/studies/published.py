@@ -48,7 +48,7 @@ class Reproduction:
             summary = "The slides used full MNIST, so these figures cannot be compared. Run `volleylab download mnist`."
         sections = {
             "Published figures beside ours. A figure agrees if it is within its tolerance.": self.figures,
-            "Field size. `accuracy` and `single_accuracy` are self-scored; `assembled` is a column over 4x4 columns.": self.sizes,
+            "Field size. `accuracy` and `single_accuracy` are self-scored; `assembled` is two layers.": self.sizes,
             "OnOff against direct coding, at stride 4": self.codings,
             "Held-out accuracy of the best 4x4 field against bits of precision (- is floating point)": self.bits,
         }

@@ -66,6 +66,8 @@ class Column(Frozen):
         """The column that serves one field."""
         return Column(self.bank[field] if len(self.bank) > 1 else self.bank[0], self.neuron)
 
+    __iter__ = None  # A shared column serves any field, so a loop over the fields would never end.
+
     @property
     def bank(self) -> np.ndarray:
         """The weights as (columns, neurons, lines), even if there is one column."""
