@@ -260,27 +260,30 @@ def _cells(series: np.ndarray, length: int, field: Field) -> np.ndarray:
 
 @kernel
 def _centre(cells: np.ndarray) -> None:
+    size, places = cells.shape
     # The sum is exact in double precision, so a flat field becomes exactly 0, and its neurons tie.
-    means = np.zeros(cells.shape[1])
-    for row in cells:
-        for place in range(len(row)):
-            means[place] += row[place]
-    rounded = (means / len(cells)).astype(np.float32)
-    for row in cells:
-        for place in range(len(row)):
-            row[place] -= rounded[place]
+    sums = np.zeros(places)
+    for cell in range(size):
+        for place in range(places):
+            sums[place] += cells[cell, place]
+    means = (sums * (1 / size)).astype(np.float32)
+    for cell in range(size):
+        for place in range(places):
+            cells[cell, place] -= means[place]
 
 
 @kernel
 def _stretch(cells: np.ndarray, floor: float) -> None:
-    squares = np.zeros(cells.shape[1], np.float32)
-    for row in cells:
-        for place in range(len(row)):
-            squares[place] += row[place] * row[place]
-    factors = HALF / (np.sqrt(squares) + floor)
-    for row in cells:
-        for place in range(len(row)):
-            row[place] *= factors[place]
+    count, places = cells.shape
+    factors = np.zeros(places, np.float32)
+    for cell in range(count):
+        for place in range(places):
+            factors[place] += cells[cell, place] * cells[cell, place]
+    for place in range(places):
+        factors[place] = HALF / (np.sqrt(factors[place]) + floor)
+    for cell in range(count):
+        for place in range(places):
+            cells[cell, place] *= factors[place]
 
 
 @kernel
