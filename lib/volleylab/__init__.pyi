@@ -10,6 +10,7 @@ from .datasets.dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .estimators import EednClassifier as EednClassifier
 from .estimators import TemporalClassifier as TemporalClassifier
+from .estimators import TemporalClusterer as TemporalClusterer
 from .params import Settings as Settings
 from .params import param as param
 from .storage import load as load

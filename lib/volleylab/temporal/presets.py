@@ -50,7 +50,7 @@ def preset(name: str, data: Dataset, response: str | Curve = "triangle") -> Desi
     return _for_steps(design) if response == "step" else design
 
 
-def for_series(rule: Rule, banks: int) -> Design:
+def for_series(rule: Rule, banks: int = 24) -> Design:
     """A scan, under a column whose threshold is just high enough for all of its inputs to arrive first."""
     return Design((Scan(banks), ANSWER.replace(rule=rule, reach=0.06)), Samples())
 
