@@ -6,6 +6,10 @@ from .averaging import ClassMean as ClassMean
 from .averaging import Winner as Winner
 from .chain import Examples as Examples
 from .chain import Progress as Progress
+from .clocked import Clocked as Clocked
+from .clocked import Cut as Cut
+from .clocked import Voters as Voters
+from .clocked import voting_design as voting_design
 from .coding import SpikeTimes as SpikeTimes
 from .coding import encode as encode
 from .coding import line_values as line_values
@@ -15,7 +19,10 @@ from .design import Design as Design
 from .design import TwoLayer as TwoLayer
 from .linear import Centroids as Centroids
 from .linear import Delta as Delta
+from .margin import Margin as Margin
 from .network import Network as Network
+from .online import Online as Online
+from .online import online_design as online_design
 from .presets import preset as preset
 from .responses import weight_function as weight_function
 from .reward import Reward as Reward
@@ -31,6 +38,7 @@ from .settings import WTA as WTA
 from .settings import Coding as Coding
 from .settings import Neuron as Neuron
 from .settings import Training as Training
+from .stdp import STDP as STDP
 from .trace import Trace as Trace
 from .training import Step as Step
 from .training import fit as fit

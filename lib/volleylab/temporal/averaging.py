@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ROUNDS = 12  # Batches from which competing neurons learn.
 BATCH_LINES = 8_000_000
 MEMORY = 0.5  # Winners change as the neurons move, so earlier batches count for less.
+TRUST = 100  # Weights that come with no memory count as the mean of so many volleys.
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class _Averaging:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.means: Means | None = None
-        self.column = Column(np.zeros(setup.shape), setup.unit.neuron)
+        self.column = setup.column or Column(np.zeros(setup.shape), setup.unit.neuron)
+        self.memory = Means(*setup.memory) if setup.memory else self._trusted(self.column)
 
     def learn(self, batch: Batch) -> None:
         setup, unit, volleys = self.setup, self.setup.unit, batch.volleys
@@ -85,13 +86,18 @@ class _Averaging:
         means_of = partial(Means.of, volleys, neurons=int(np.prod(setup.shape[:-1])), t_max=unit.neuron.t_max)
         compete = unit.neurons > 1
         means = means_of(self._winners(volleys, teams, classes) if compete else teams)
-        if self.means:
-            means = self.means.joined(means, MEMORY if compete else 1)
+        usual = MEMORY if compete else 1
+        means = self.memory.joined(means, usual if batch.keep is None else batch.keep)
         if compete and (idle := means.volleys < 0.5).any():
             means = means.joined(means_of(self._restarts(volleys, teams, idle)))
         weights = np.minimum(unit.gain * means.weights(unit.neuron.w_max, unit.silent), unit.neuron.w_max)
-        self.means = means
+        self.memory = means
         self.column = Column(weights.reshape(setup.shape), unit.neuron).with_reach(volleys, unit.reach)
+
+    def _trusted(self, column: Column) -> Means:
+        """Means that would give a column's weights. A neuron with none has seen nothing."""
+        values = np.concatenate(column.bank, dtype=float) / (column.neuron.w_max * self.setup.unit.gain)
+        return Means(TRUST * values, TRUST * np.sign(values), TRUST * np.sign(values.max(axis=1)))
 
     def _winners(self, volleys: Volleys, teams: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """The neuron of its team that fires first on each volley, or -1 if none fires."""
@@ -109,11 +115,12 @@ class _Averaging:
         signatures = np.bincount(volleys.owners, numbers, len(volleys)) + teams * rng.random()
         distinct = rng.permutation(np.unique(signatures, return_index=True)[1])
         distinct = distinct[volleys.counts[distinct] > 0]
-        # The n-th distinct volley of a team is offered to its n-th neuron.
+        # The n-th distinct volley of a team is offered to its n-th idle neuron.
         distinct = distinct[np.argsort(teams[distinct], kind="stable")]
         ranks = np.arange(len(distinct)) - np.searchsorted(teams[distinct], teams[distinct])
         offered = distinct[ranks < size]
-        neurons = teams[offered] * size + ranks[ranks < size]
+        idle_first = np.argsort(~idle.reshape(-1, size), axis=1, kind="stable")
+        neurons = teams[offered] * size + idle_first[teams[offered], ranks[ranks < size]]
         owners = np.full(len(volleys), -1)
         owners[offered] = np.where(idle[neurons], neurons, -1)
         return owners

@@ -32,6 +32,8 @@ class Reward(Rule):
 class _Correcting:
     """Keeps weights and synapses of its own, which the kernel changes in place."""
 
+    memory = ()
+
     def __init__(self, setup: Setup) -> None:
         self.setup, self.first = setup, setup.first_column()
         self.weights, self.synapses = self.first.bank.copy(), lay_synapses(self.first)

@@ -30,6 +30,7 @@ class Batch(Frozen):
     """What a rule learns from: N normalised ``volleys``, their class indices ``targets`` (N,), and the ``rate``.
 
     The columns of a bank take the volleys in turn. In a network the rate falls from ``Training.rate`` to zero.
+    In a stream it is constant, and ``keep`` is the share of its running sums that a rule should keep.
 
     >>> vl.temporal.Batch(vl.Volleys.from_times([[0, 3], [2, 0]]), [1, 0], rate=0.1).targets
     array([1, 0], dtype=int32)
@@ -38,6 +39,7 @@ class Batch(Frozen):
     volleys: Volleys
     targets: np.ndarray
     rate: float = 0.0
+    keep: float | None = None
 
     def __post_init__(self) -> None:
         targets = np.asarray(self.targets)
@@ -46,6 +48,7 @@ class Batch(Frozen):
             raise InputError(f"A batch of {len(self.volleys)} volleys needs as many class indices, from 0.")
         object.__setattr__(self, "targets", targets.astype(np.int32))
         object.__setattr__(self, "rate", Param(0.0, "", float, low=0).check("rate", self.rate))
+        object.__setattr__(self, "keep", Param(None, "", float, low=0, high=1).check("keep", self.keep))
         super().__post_init__()
 
 
@@ -54,7 +57,8 @@ class Setup:
     """What a rule starts from: the ``unit``, the design's ``training``, a ``sample`` batch, and an ``rng``.
 
     There are ``columns`` columns, each with ``unit.neurons`` neurons for each of ``classes`` classes. An
-    unsupervised rule has one class. Neuron n belongs to class ``n // unit.neurons``.
+    unsupervised rule has one class. Neuron n belongs to class ``n // unit.neurons``. To go on from
+    earlier learning, there is also its ``column`` and, if the same rule made that, the learner's ``memory``.
 
     >>> sample = vl.temporal.Batch(vl.Volleys.from_times([0, 3]), [0])
     >>> setup = vl.temporal.Setup(vl.temporal.Excite(), 1, 3, vl.temporal.Training(), sample, np.random.default_rng(0))
@@ -68,6 +72,14 @@ class Setup:
     training: Training
     sample: Batch
     rng: np.random.Generator
+    column: Column | None = None
+    memory: tuple[np.ndarray, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.column and self.column.weights.shape != self.shape:
+            raise InputError(
+                f"The column has weights {self.column.weights.shape}, but must have {self.shape}."
+            )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -83,7 +95,9 @@ class Setup:
         return batch.targets
 
     def first_column(self) -> Column:
-        """Weights of half ``w_max``, and the threshold that the unit asks for."""
+        """The weights so far, or else half of ``w_max``, and the threshold that the unit asks for."""
+        if self.column:
+            return self.column.with_reach(self.sample.volleys, self.unit.reach)
         # Neurons of one class must differ a little, or the first would take all of its volleys.
         noise = self.rng.uniform(-0.01, 0.01, self.shape) * (self.unit.neurons > 1)
         column = Column(self.unit.neuron.w_max * (0.5 + noise), self.unit.neuron)
@@ -91,7 +105,7 @@ class Setup:
 
 
 class Learner(Protocol):
-    """A rule at work, with whatever state it keeps."""
+    """A rule at work. For ``Online``, all that it keeps beside the column is in a tuple of arrays, ``memory``."""
 
     def learn(self, batch: Batch) -> int | None:
         """Learn from a batch. It may give the number of volleys that it answered rightly beforehand."""
@@ -242,6 +256,8 @@ class Feed:
 
 class _Updating:
     """The learner of a rule that keeps nothing but the column."""
+
+    memory = ()
 
     def __init__(self, rule: Rule, column: Column) -> None:
         self.rule, self.column = rule, column

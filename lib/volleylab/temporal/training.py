@@ -66,7 +66,7 @@ def train(
     design = preset if isinstance(preset, Design) else presets.preset(preset, data)
     if epochs is not None:
         design = design.replace(training=design.training.replace(epochs=epochs))
-    examples = _examples(data, schema, design, seed)
+    examples = examples_of(data, schema, design, seed)
     _rehearse(design, examples)
     build, accuracy = partial(Network, schema, design, examples.chain.coding), None
     units = design.units
@@ -114,12 +114,15 @@ def learn(
     seed: int = 0,
     fields: int = 1,
     training: Training | None = None,
+    forget: float | None = None,
+    start: Column | None = None,
 ) -> Iterator[Column]:
     """Train a ``unit``'s column on a stream of ``batches``, giving it after each. ``seed`` decides what is random.
 
     For an unsupervised rule a batch is volleys. For a supervised one it is (volleys, labels), and ``classes`` lists
     the labels. With several ``fields``, local columns take the volleys in turn. ``training`` gives a rule its
-    margin and its rate, which stays constant.
+    margin and its rate, which stays constant. ``forget`` is the share of a mean that fades with each volley,
+    and ``start`` a column to go on from. ``Online`` trains a whole network in this way.
 
     >>> volleys = vl.Volleys.from_values([[8, 0], [0, 8]] * 5)
     >>> *_, column = vl.temporal.learn(vl.temporal.Excite(rule="winner", neurons=2), [volleys, volleys])
@@ -136,12 +139,19 @@ def learn(
     if rule.supervised != bool(len(classes)):
         raise InputError("A supervised rule, such as 'mean', needs a list of classes; 'winner' takes none.")
     Param(1, "", int, low=1, high=10**6).check("fields", fields)
+    Param(None, "", float, low=0, high=1).check("forget", forget)
+    require("start", start, Column | None, "a Column")
     learner = None
     for given in batches:
         volleys, targets = _labelled(given, classes) if rule.supervised else (given, None)
         volleys = check_volleys(volleys, "A batch").normalised(unit.neuron)
-        batch = Batch(volleys, np.zeros(len(volleys), int) if targets is None else targets, training.rate)
-        learner = learner or rule.start(Setup(unit, fields, max(1, len(classes)), training, batch, rng))
+        keep = None if forget is None else (1 - forget) ** (len(volleys) / fields)
+        batch = Batch(
+            volleys, np.zeros(len(volleys), int) if targets is None else targets, training.rate, keep
+        )
+        learner = learner or rule.start(
+            Setup(unit, fields, max(1, len(classes)), training, batch, rng, start)
+        )
         learner.learn(batch)
         yield learner.column
 
@@ -157,7 +167,7 @@ def _labelled(batch: Any, classes: Sequence[Any]) -> tuple[Volleys, np.ndarray]:
     return batch[0], np.array([numbers[label] for label in distinct.tolist()], int)[inverse]
 
 
-def _examples(data: Dataset, schema: Schema, design: Design, seed: int) -> Examples:
+def examples_of(data: Dataset, schema: Schema, design: Design, seed: int) -> Examples:
     """The examples as they leave the coding, which is fitted here."""
     coding = SpikeTimes() if schema.kind == "spikes" and design.coding == Coding() else design.coding
     values = values_for(coding, schema, data)

@@ -16,12 +16,14 @@ from .averaging import ClassMean, Winner
 from .chain import Examples, Progress
 from .column import Column, respond
 from .fields import Fields, Pair, lay_out
+from .margin import Margin
 from .reward import Reward
 from .rules import Rule
 from .settings import WTA, Mean, Neuron, refuse_idle
+from .stdp import STDP
 from .volleys import Volleys, assemble, check_volleys, pool
 
-RULES = {"mean": ClassMean(), "winner": Winner(), "reward": Reward()}
+RULES = {"mean": ClassMean(), "winner": Winner(), "reward": Reward(), "margin": Margin(), "stdp": STDP()}
 MOST_SYNAPSES = 100_000_000
 CORNER = Param((1, 1), "", int, low=1, high=4096, pair=True)
 
@@ -39,7 +41,7 @@ class Excite(Mean):
     """
 
     rule: str | Rule = param(
-        "mean", "the class mean, the unsupervised winner's mean, or reward (last layer only)",
+        "mean", "how the weights learn; winner and stdp need no labels, and reward suits only the last layer",
         choices=tuple(RULES), also=Rule,
     )  # fmt: skip
     size: int | Pair | None = param(
