@@ -11,6 +11,7 @@ from nbclient import NotebookClient
 import volleylab as vl
 from volleylab.course import Exercise, Experiment, check, pictures
 from volleylab.course.exercises import answer_key
+from volleylab.plot.fields import cell_text
 from volleylab.resources import NOTEBOOKS
 
 PATHS = sorted(NOTEBOOKS.glob("*.ipynb"))
@@ -154,6 +155,20 @@ def test_a_budget_names_its_numbers_and_the_one_that_is_missed():
     assert "number of cores: 20; accuracy: 0.5." in small.remark and "at least 0.85" in small.remark
     assert "more features" in small.hint and "Fewer" not in small.hint
     assert "at most 60" in large.remark and "Fewer features" in large.hint
+
+
+def test_the_shy_witness_is_judged_as_the_maps_show_it(sample):
+    (cell,) = [cell for cell in read(LESSONS[5]).cells if 'check("6.2"' in cell.source]
+    result = vl.FieldStudy.split(sample[0]).run()
+    names = {"result": result, "check": check}
+    exec(cell.source, names)
+    for field in result.to_frame().query("row >= 15").itertuples():
+        accuracy, coverage = (
+            cell_text(x).replace("+", "") or 0 for x in (field.single_accuracy, field.coverage)
+        )
+        shown_right = float(accuracy) >= 0.7 and float(coverage) >= 0.01
+        assert (check("6.2", [field.row, field.column], names["measures"]).state == "right") == shown_right
+    assert check("6.2", [21, 25], names["measures"]).state == "right"
 
 
 def test_colour_pictures_keep_their_colours():
