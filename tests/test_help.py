@@ -15,36 +15,6 @@ from matplotlib import pyplot
 import volleylab as vl
 from volleylab.params import Frozen, Settings, param
 
-# Each entry is the start of the names of modules whose public names are checked.
-CHECKED = (
-    "volleylab.params",
-    "volleylab.course",
-    "volleylab.eedn",
-    "volleylab.truenorth",
-    "volleylab.studies.tuning",
-    "volleylab.plot.sweeps",
-    "volleylab.plot.eedn",
-    "volleylab.plot.chip",
-    "volleylab.plot.training",
-    "volleylab.datasets",
-    "volleylab.errors",
-    "volleylab.estimators",
-    #
-    # temporal, storage, the studies and their plots
-    "volleylab.temporal",
-    "volleylab.storage",
-    "volleylab.studies.field",
-    "volleylab.studies.race",
-    "volleylab.studies.slides",
-    "volleylab.studies.published",
-    "volleylab.plot.column",
-    "volleylab.plot.fields",
-    "volleylab.plot.trace",
-    #
-    "volleylab.widgets",
-    "volleylab.plot.style",
-    #
-)
 PACKAGES = ("", ".course", ".datasets", ".eedn", ".plot", ".studies", ".temporal", ".truenorth", ".widgets")
 
 
@@ -57,7 +27,7 @@ def public_names():
                 found[f"{value.__module__}.{value.__name__}"] = value
             elif name == "reference":
                 found[value.__name__] = value
-    return {name: value for name, value in found.items() if name.startswith(CHECKED)}
+    return found
 
 
 PUBLIC = public_names()

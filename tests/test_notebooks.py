@@ -83,16 +83,15 @@ def test_notebook_runs_and_only_its_solutions_pass(path, tmp_path):
         assert verdict(solution).startswith("✓"), solution.source
 
 
-@pytest.mark.parametrize("kind", ["colour", "table"])
+@pytest.mark.parametrize("kind", ["colour", "table", "series", "spikes"])
 def test_the_workbench_takes_other_data(kind, digits, tmp_path):
-    images, labels = digits[0].images[:300].reshape(300, 8, 8), digits[0].labels[:300]
+    images, labels = digits[0].images[:200].reshape(200, 8, 8), digits[0].labels[:200]
     tinted = (images[..., None] / images.max() * [255, 200, 90]).astype(np.uint8)
-    np.savez(
-        tmp_path / "mine.npz", x=tinted if kind == "colour" else images.reshape(300, -1)[:, 18:47], y=labels
-    )
+    np.savez(tmp_path / "mine.npz", x=tinted if kind == "colour" else images.reshape(200, -1), y=labels)
+    source = '"mine.npz"' if kind == "colour" else f'"mine.npz", layout="{kind}"'
     notebook = read(NOTEBOOKS / "tuning-workbench.ipynb")
     for cell in notebook.cells:
-        cell.source = cell.source.replace('"mnist-sample"', '"mine.npz"').replace("trials = 20", "trials = 4")
+        cell.source = cell.source.replace('"mnist-sample"', source).replace("trials = 20", "trials = 4")
     notebook.cells.append(nbformat.v4.new_code_cell("assert grid.heldout_accuracy.median() > 0.3"))
     run(notebook, tmp_path)
 

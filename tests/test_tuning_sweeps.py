@@ -122,6 +122,12 @@ def test_a_users_coding_unit_and_rule_are_tuned_by_path(parts):
         assert task.fit(tuning.best.values).score(parts[1]) == tuning.best.heldout_accuracy
 
 
+def test_a_design_that_takes_no_rate_has_its_own_numbers_searched(parts):
+    task = TemporalTask(*parts, Design([Excite(size=4, stride=2), Deadline(), Excite()]))
+    searched = {"units.0.gain", "units.0.reach", "units.1.after", "units.2.gain", "units.2.reach"}
+    assert set(tune(task, trials=2).best.values) == searched
+
+
 def test_objects_are_choices_and_come_back_from_a_journal(parts, tmp_path):
     plateau = Curve([0, 9, 30], [0, 1, 1])
     task = TemporalTask(*parts, Design([Excite(size=4, stride=2), Deadline(), Excite(gain=2)]))

@@ -251,7 +251,6 @@ class TemporalTask(_NetworkTask):
     8
     """
 
-    usual = ("training.rate", "training.margin")
     runs_users_code = True
 
     def __init__(
@@ -268,6 +267,15 @@ class TemporalTask(_NetworkTask):
         declared = {path: declaration for path, declaration, _ in found}
         super().__init__(train, score, declared, {path: value for path, _, value in found})
         self.start = self.setting({"seed": seed, "response": response})
+        unused = self.idle({})
+        # A design whose rules take no rate has the units' own real numbers searched instead.
+        numbers = [
+            path
+            for path, _, value in found
+            if path.startswith("units.") and ".neuron." not in path and isinstance(value, float) and value
+        ]
+        wanted = numbers if "training.rate" in unused else ["training.rate", "training.margin"]
+        self.usual = tuple(path for path in wanted if path not in unused)
 
     def design(self, values: Values) -> temporal.Design:
         setting = self.setting(values)
