@@ -13,6 +13,7 @@ import psutil
 
 import volleylab as vl
 from volleylab.studies.field import MEASURES
+from volleylab.temporal.settings import RESPONSES
 
 
 def numpy_fire(weights, lines, times, neuron):
@@ -36,13 +37,22 @@ def numpy_fire(weights, lines, times, neuron):
 
 def numpy_measures(fired, labels, t_wta):
     spiked = (fired <= fired.min(axis=1, keepdims=True) + t_wta) & (fired < np.inf)
-    bins = (spiked @ 2 ** np.arange(10) * 10 + labels) * 2 + np.arange(len(labels)) % 2
-    halves = np.bincount(bins, minlength=1024 * 20).reshape(1024, 10, 2)
-    table, singles = halves.sum(axis=2), halves.sum(axis=2)[2 ** np.arange(10)]
+    bins = spiked @ 2 ** np.arange(10) * 10 + labels
+    table = np.bincount(bins, minlength=1024 * 10).reshape(1024, 10)
+    first_half = np.random.default_rng(0).binomial(table, 0.5)
+    halves = np.stack([first_half, table - first_half], axis=2)
     guesses = np.where(halves.any(axis=1), halves.argmax(axis=1), halves.sum(axis=0).argmax(axis=0))
-    heldout = np.take_along_axis(halves[..., ::-1], guesses[:, None], 1).sum()
-    single = singles.max(axis=1).sum() / singles.sum() if singles.any() else np.nan
-    return table.max(axis=1).sum() / len(labels), single, singles.sum() / len(labels), heldout / len(labels)
+    heldout = np.take_along_axis(halves[..., ::-1], guesses[:, None], 1).sum(axis=(1, 2))
+    singles, right = 2 ** np.arange(10), table.max(axis=1)
+    answered = table[singles].sum()
+    of_singles = [counts[singles].sum() / answered if answered else np.nan for counts in (right, heldout)]
+    return (
+        right.sum() / len(labels),
+        of_singles[0],
+        answered / len(labels),
+        heldout.sum() / len(labels),
+        of_singles[1],
+    )
 
 
 def numpy_study(study, neuron):
@@ -77,6 +87,26 @@ def change(study, repeats, **settings):
     )
 
 
+def responses(study):
+    """Processor time, so that a busy machine does not decide the ratios; and the wait, for the user's curves."""
+    curves = {
+        "four breakpoints": vl.temporal.Curve([0, 5, 10, 30], [0, 0.3, 1, 0]),
+        "sampled alpha function": vl.temporal.Curve.of(lambda t: t / 15 * np.exp(1 - t / 15), 150),
+        "sampled bell": vl.temporal.Curve.of(lambda t: np.exp(-(((t - 15) / 6) ** 2)), 50),
+    }
+    costs = {}
+    for name, response in ({name: name for name in RESPONSES} | curves).items():
+        study.run(vl.Neuron(threshold=33, response=response))
+        repeats, start = 3 if name in curves else 11, time.process_time()
+        waited = change(study, repeats, response=response)
+        costs[name] = (time.process_time() - start) / repeats
+        target = "a wait of 2 s" if name in curves else "3x"
+        print(
+            f"{name}: waited {waited:.2f} s; processor {costs[name]:.2f} s, "
+            f"{costs[name] / costs['triangle']:.1f}x the triangle's (target {target})"
+        )
+
+
 def first_run():
     with tempfile.TemporaryDirectory() as cache:
         for name in ("compiling", "cached"):
@@ -103,13 +133,14 @@ def main():
     result = study.run()
     expected, baseline = numpy_study(study, result.neuron)
     worst = max(
-        np.nanmax(abs(getattr(result, name).ravel() - expected[i])) for i, name in enumerate(MEASURES)
+        np.nanmax(abs(getattr(result, name).ravel() - expected[i])) for i, name in enumerate(MEASURES[:3])
     )
     usual = change(study, 31)
     print(f"NumPy {baseline:.1f} s; volleylab {usual * 1e3:.1f} ms; {baseline / usual:.0f}x (target 200x)")
-    print(f"Largest difference between their four tables: {worst:.4f}")
+    print(f"Largest difference between the slides' three tables: {worst:.4f}")
     if "--headline" in sys.argv:
         return
+    responses(study)
     window = timed(study, [result.neuron] * 31, np.linspace(0, 1, 31))
     print(f"tWTA alone: {window * 1e3:.1f} ms, {usual / window:.1f}x faster (target 5x)")
     sliders = itertools.product((3.1, 9.2, 30), (1, 4, 12, 40, 80), (1, 8, 16, 25, 34, 50, 70, 120))

@@ -104,16 +104,12 @@ def weight_functions(weights: Any = range(1, 9), neuron: Neuron = SLIDES, ax: "A
     ax = style.axes(ax, xlabel="time since the spike (ms)", ylabel="potential")
     values = np.asarray(weights, float).ravel()
     for weight, times, heights in zip(values, *triangles(values, neuron), strict=True):
-        ax.plot(times, heights, color=style.shade(weight, "score", -neuron.w_max / 2, neuron.w_max) / 255)
-        if len(values) <= 8:
-            ax.annotate(
-                f"w = {weight:.3g}",
-                (times[np.nanargmax(heights)], np.nanmax(heights)),
-                (-3, 1),
-                textcoords="offset points",
-                size=7,
-                ha="right",
-            )
+        colour = style.shade(weight, "score", -neuron.w_max / 2, neuron.w_max) / 255
+        ax.plot(times, heights, color=colour, label=f"w = {weight:.3g}")
+    if len(values) <= 8:
+        ax.legend(
+            fontsize=7, frameon=False, handlelength=1, reverse=True, loc="upper left", bbox_to_anchor=(1, 1)
+        )
     return ax
 
 
