@@ -23,7 +23,8 @@ def text(value: Any) -> Html:
 
 
 def tag(name: str, *parts: Any, css: str = "") -> Html:
-    return Html(f'<{name} class="{css}">{"".join(map(text, parts))}</{name}>')
+    opening = f'{name} class="{css}"' if css else name
+    return Html(f"<{opening}>{''.join(map(text, parts))}</{name}>")
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -1,6 +1,14 @@
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const make = (name, textContent = "") => Object.assign(document.createElement(name), { textContent });
 
+// A span for each text. Those that are right already stay, which spares the browser their layout.
+function write(parent, texts) {
+  if (parent.children.length !== texts.length) parent.replaceChildren(...texts.map(() => make("span")));
+  const spans = [...parent.children];
+  spans.forEach((span, i) => span.textContent === texts[i] || (span.textContent = texts[i]));
+  return spans;
+}
+
 function render({ model, el }) {
   el.classList.add("vl-grid");
   el.innerHTML = `<div class="y"></div><div class="rows"></div>
@@ -18,15 +26,14 @@ function render({ model, el }) {
     el.style.setProperty("--columns", width);
     const rgba = new Uint8ClampedArray(colours.buffer, colours.byteOffset, colours.byteLength);
     canvas.getContext("2d").putImageData(new ImageData(rgba, width, height), 0, 0);
-    part("texts").replaceChildren(...texts.map((text, i) => {
-      const span = make("span", text), [r, g, b, a] = rgba.subarray(4 * i);
-      if (a && 0.3 * r + 0.59 * g + 0.11 * b < 135) span.style.color = "white";
-      return span;
-    }));
+    write(part("texts"), texts).forEach((span, i) => {
+      const [r, g, b, a] = rgba.subarray(4 * i, 4 * i + 4);
+      span.classList.toggle("dark", a > 0 && 0.3 * r + 0.59 * g + 0.11 * b < 135);
+    });
     for (const axis of ["rows", "columns"]) {
       const names = ticks[axis] ?? [], every = Math.ceil(names.length / 14);
       part(axis).style.setProperty("--ticks", names.length / every || 1);
-      part(axis).replaceChildren(...names.map((name, i) => make("span", i % every ? "" : name)));
+      write(part(axis), names.map((name, i) => (i % every ? "" : `${name}`)));
     }
     part("x").textContent = x;
     part("y").textContent = y;

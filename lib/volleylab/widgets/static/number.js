@@ -13,6 +13,7 @@ function render({ model, el }) {
 
   function fill() {
     slider.style.setProperty("--share", `${(100 * (slider.value - slider.min)) / (slider.max - slider.min || 1)}%`);
+    box.style.setProperty("--letters", (box.value || box.placeholder).length);
   }
   function draw() {
     const value = model.get("value"), at = typeof value === "number" ? value : parseFloat(model.get("placeholder"));
@@ -35,7 +36,7 @@ function render({ model, el }) {
     draw();
   }
 
-  box.oninput = () => (typing = true);
+  box.oninput = () => ((typing = true), fill());
   box.onchange = () => move(parse(box.value.trim()));
   box.onblur = () => ((typing = false), draw());
   auto.onclick = () => move(null);

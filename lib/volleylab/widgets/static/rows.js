@@ -20,7 +20,8 @@ function render({ model, el }) {
     event.stopPropagation();
     pick(model.get("value") + step);
   };
-  model.on("change:html", draw);
+  // A long table is laid out after the next frame, so that it does not hold up a page's main result.
+  model.on("change:html", () => requestAnimationFrame(() => setTimeout(draw)));
   model.on("change:value", mark);
   draw();
 }

@@ -28,16 +28,21 @@ function watchConnection(model, alert) {
 
 // The address bar serves reload and Back, and the tab's storage serves the links between the pages.
 function keepSettings(model) {
-  const address = () => history.replaceState(null, "", `?${model.get("query")}`);
-  let timer;
-  function keep() {
-    if (!model.get("query")) return;
-    sessionStorage[`volleylab:${model.get("page")}`] = `?${model.get("query")}`;
-    if (!timer) address(); // Browsers limit how often the address may change.
+  let timer, written = -Infinity;
+  function write() {
     clearTimeout(timer);
-    timer = setTimeout(() => ((timer = null), address()), 300);
+    if (location.search === `?${model.get("query")}`) return;
+    written = performance.now();
+    history.replaceState(null, "", `?${model.get("query")}`);
+  }
+  function keep() {
+    sessionStorage[`volleylab:${model.get("page")}`] = `?${model.get("query")}`;
+    clearTimeout(timer);
+    timer = setTimeout(write, 500);
   }
   model.on("change:query", keep);
+  // A change of address would hold up the drawing, and browsers limit how often it may happen.
+  model.on("change:status", () => model.get("status") || performance.now() - written < 500 || write());
   keep();
   for (const kind of ["pointerdown", "focusin", "click"]) {
     addEventListener(kind, ({ target }) => {
