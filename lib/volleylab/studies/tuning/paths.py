@@ -8,6 +8,8 @@ from typing import Any
 from ...errors import InputError
 from ...params import Param, Settings
 
+Plain = int | float | str | None
+
 
 def parameters(node: Any, prefix: str = "") -> Iterator[tuple[str, Param, Any]]:
     """The path, declaration and value of each parameter below ``node``, a user's own records included."""
@@ -55,7 +57,7 @@ def idle(node: Any, prefix: str = "") -> dict[str, str]:
 
 def label(value: Any) -> Any:
     """A value as a table or a journal holds it: plain ones as they are, and objects by a name that lasts."""
-    if value is None or isinstance(value, int | float | str):
+    if isinstance(value, Plain):
         return value
     return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
 

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...params import require
 from ..field import FieldStudy
 from .settings import Search
-from .tasks import AFTER_TRAINING, as_task
+from .tasks import as_task, training_key
 from .trials import Task, Trial, as_frame, run_trials
 
 if TYPE_CHECKING:
@@ -64,14 +64,12 @@ def sweep(
         raise InputError(f"The grid has {count:,} points, but the limit is {MOST_GRID_POINTS:,}.")
     task.check_act(axes)
 
-    places = [
-        dict(zip(axes, place, strict=True))
-        for place in itertools.product(*(range(len(v)) for v in axes.values()))
-    ]
+    points = [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
     # Trials that differ only after training run in a row, so that they share one trained model.
-    slowest_first = sorted(axes, key=lambda name: (name != "seed", name in AFTER_TRAINING))
-    order = sorted(range(count), key=lambda row: [places[row][name] for name in slowest_first])
-    settings = [{name: axes[name][index] for name, index in places[row].items()} for row in order]
+    first_row: dict[str, int] = {}
+    groups = [first_row.setdefault(training_key(point), row) for row, point in enumerate(points)]
+    order = sorted(range(count), key=lambda row: (points[row].get("seed", 0), groups[row]))
+    settings = [points[row] for row in order]
     # Rounds that double in size let a large grid's workers keep the task, and yet be kept busy.
     ends = [0, *(4 << power for power in range(count.bit_length()))]
     trials = itertools.chain.from_iterable(
@@ -90,7 +88,7 @@ def sweep(
             f"The sweep was interrupted, and has {len(done):,} of its {count:,} rows.", stacklevel=2
         )
     if all(trial.error for trial in done.values()):
-        raise InputError(f"No trial could run. In the first, {done[0].error}")
+        raise InputError(f"No trial could run. In the first, {done[min(done)].error}")
     _warn_of_no_effect(list(axes), list(done.values()))
     frame = as_frame([done[row] for row in sorted(done)])
     frame.attrs = {
@@ -103,8 +101,8 @@ def sweep(
 def _warn_of_no_effect(names: list[str], trials: list[Trial]) -> None:
     """Only the results can show that a user's own code ignores a parameter, or that the data never call on it."""
     trials = [trial for trial in trials if not trial.error]
+    settings = {repr(trial.labels()) for trial in trials}
     for name in names:
-        settings = {repr(trial.labels()) for trial in trials}
         others = [repr(trial.labels() | {name: None}) for trial in trials]
         outcomes = {(other, repr((t.measures(), t.curve))) for other, t in zip(others, trials, strict=True)}
         if len(outcomes) == len(set(others)) < len(settings):

@@ -140,9 +140,8 @@ class _NetworkTask(_TemporalModelTask):
     def fit(self, values: Values) -> temporal.Network:
         """The trained network that ``values`` give."""
         setting = self.setting(values)
-        training = repr({name: value for name, value in values.items() if name not in AFTER_TRAINING})
         train = partial(self._train, self.design(values), setting["seed"])
-        network = self._reused(training, train) if self._in_sweep else train()
+        network = self._reused(training_key(values), train) if self._in_sweep else train()
         network = network.with_bits(setting["bits"]) if setting["bits"] else network
         return network.with_noise(noise) if (noise := self._noise(setting)) else network
 
@@ -325,6 +324,11 @@ class EednTask(Task):
 
     def fingerprint(self) -> str:
         return f"{super().fingerprint()} {self.layers}"
+
+
+def training_key(values: Values) -> str:
+    """Equal for settings that train the same model."""
+    return repr({name: value for name, value in values.items() if name not in AFTER_TRAINING})
 
 
 def as_task(task: Task | FieldStudy) -> Task:

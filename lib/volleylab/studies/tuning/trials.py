@@ -14,7 +14,7 @@ import numpy as np
 from ...datasets import Dataset
 from ...errors import InputError
 from ...params import Param, require
-from .paths import label
+from .paths import Plain, label
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -139,7 +139,7 @@ class Task:
         """Refuse to vary a parameter that has no effect, whichever of their values the others take."""
         for name in axes:
             first = {other: values[0] for other, values in axes.items() if other != name}
-            changes = [{other: value} for other in first for value in axes[other][:0:-1][:PROBES]]
+            changes = [{other: value} for other in first for value in axes[other][-PROBES:]]
             reasons = []
             for change in [{}, *changes]:
                 with suppress(InputError):  # A setting that cannot be built says nothing on this.
@@ -177,9 +177,8 @@ class Task:
         values = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
         if not (checked := [declared.check(name, value) for value in values]):
             raise InputError(f"{name} has no values, but needs at least one.")
-        if len(set(map(label, checked))) < len(checked) and not all(
-            value is label(value) for value in checked
-        ):
+        names = [label(value) for value in checked if not isinstance(value, Plain)]
+        if len(set(names)) < len(names):
             raise InputError(f"Two values of {name} have one name, so a table could not tell them apart.")
         return checked
 
