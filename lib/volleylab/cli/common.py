@@ -37,11 +37,19 @@ def add_settings(parser: argparse.ArgumentParser, record: type[Settings], *names
         kind: dict[str, Any] = {"type": declared.kind, "metavar": "|".join(declared.choices) or "N"}
         if declared.kind is bool:
             kind = {"action": argparse.BooleanOptionalAction}
+        elif declared.pair:
+            kind = {"type": size, "metavar": "N|ROWSxCOLUMNS"}
         default = (
             "" if declared.default is None else f" (default {declared.default} {declared.unit}".rstrip() + ")"
         )
         text = (declared.meaning + default).replace("%", "%%")
         parser.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, help=text, **kind)
+
+
+def size(text: str) -> int | tuple[int, ...]:
+    """Read "5" or "3x5". argparse names this function when the text is neither."""
+    sides = tuple(map(int, text.split("x")))
+    return sides if len(sides) > 1 else sides[0]
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:

@@ -109,8 +109,7 @@ def _unused(suffix: str) -> str:
 def _task(given: dict[str, Any], data: Any) -> Any:
     from .. import studies
 
-    first, second = Split.pick(given).counts(len(data))
-    train, score, grid = data[:first], data[first : first + second], Grid.pick(given)
+    (train, score), grid = Split.pick(given).parts(data), Grid.pick(given)
     preset = given.get("preset", "quick")
     start: dict[str, Any] = {"response": read_response(given["response"])} if "response" in given else {}
     if given["task"] == "fields":

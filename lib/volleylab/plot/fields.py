@@ -47,7 +47,7 @@ def field_map(
 ) -> "Axes":
     """One ``measure`` of every field in a ``result``, or its difference from the table ``minus``, on ``ax``.
 
-    A hatched field never predicts.
+    A hatched field never predicts. For series the map is a line along them, with a gap at such a field.
 
     >>> ax = vl.plot.field_map(vl.FieldStudy(*vl.datasets.load("digits")).run(), "heldout_accuracy")
     """
@@ -55,6 +55,12 @@ def field_map(
         raise InputError(f"The measure is {measure!r}, but must be one of {', '.join(TITLES)}.")
     difference = minus is not None
     values = getattr(result, measure) - (minus if difference else 0)
+    if result.kind == "series":
+        ax = style.axes(ax, xlabel="first sample of the field", ylim=(-1.02 if difference else -0.02, 1.02))
+        ax.set_title(TITLES[measure] + (", difference" if difference else ""), size=10)
+        ax.plot(result.columns, values[0], ".-", color=style.ORANGE if measure == "coverage" else style.BLUE)
+        ax.set_xlim(0, result.columns[-1] + 1)
+        return ax
     ax = style.axes(ax, xlabel="column of corner (pixels)", ylabel="row of corner (pixels)")
     ax.set_title(TITLES[measure] + (",\ndifference (cells in hundredths)" if difference else ""), size=10)
     ax.patch.set(hatch="/////", edgecolor="#b4bec9")

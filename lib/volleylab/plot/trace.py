@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..temporal.chain import name_of
+from ..temporal.scan import POOLS, Scanner
 from ..temporal.settings import WTA
 from ..temporal.volleys import Volleys
 from . import column, style
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from ..temporal.network import Network
@@ -62,29 +64,44 @@ def frames(network: "Network", trace: "Trace") -> list[Frame]:
     ]
 
 
+def _name_banks(ax: "Axes", scanner: Scanner) -> None:
+    places = range(0, len(scanner.banks), max(1, len(scanner.banks) // 6))
+    ax.set_xticks(places, [str(scanner.banks[place].dilation) for place in places], size=8)
+    ax.set_yticks(range(len(POOLS)), POOLS, size=8)
+    ax.set_xlabel("dilation of the bank")
+
+
 def network_trace(network: "Network", image: object) -> "Figure":
-    """One ``image``'s way through a ``network``: what leaves each hidden unit, the evidence, and the classes' race.
+    """One ``image``'s or series' way through a ``network``: what leaves each hidden unit, the evidence, and the classes' race.
 
     >>> train, test = vl.datasets.load("digits")
     >>> figure = vl.plot.network_trace(vl.temporal.fit(train, epochs=1), test[0])
     """
     trace = network.trace(image)
+    is_series = network.schema.kind == "series"
+    scanner = network.units[-2] if len(network.units) > 1 else None
     pictures = frames(network, trace)
-    figure = style.figure(2.1 * len(pictures) + 5, 2.5)
-    first, *middle, last = figure.subplots(
-        1, len(pictures) + 2, width_ratios=[1] * (len(pictures) + 1) + [1.6]
-    )
-    pixels = network.schema.pixels(image)[0]
-    first.imshow(pixels if pixels.shape[2] == 3 else pixels[..., 0], style.colormap("ink"), vmin=0, vmax=255)
+    widths = [2 if is_series else 1, *[1.4 if is_series else 1] * len(pictures), 1.6]
+    figure = style.figure(2.0 * sum(widths), 2.5)
+    first, *middle, last = figure.subplots(1, len(widths), width_ratios=widths)
+    if is_series:
+        style.axes(first, xlabel="sample").plot(network.schema.values(image)[0, 0], linewidth=1)
+    else:
+        pixels = network.schema.pixels(image)[0]
+        first.imshow(
+            pixels if pixels.shape[2] == 3 else pixels[..., 0], style.colormap("ink"), vmin=0, vmax=255
+        )
+        first.set(xticks=[], yticks=[])
     first.set_title("Input", size=9)
     for ax, frame in zip(middle, pictures, strict=True):
         shown = ax.imshow(frame.values, style.colormap(frame.ramp), vmin=frame.low, vmax=frame.high)
-        ax.set(box_aspect=1, aspect="auto")
+        ax.set(box_aspect=None if is_series else 1, aspect="auto", xticks=[], yticks=[])
         ax.patch.set(hatch="/////", edgecolor="#b4bec9")
         ax.set_title(style.plain("\n".join([frame.title, *frame.remark.split(", ", 1)])), size=9)
         style.colourbar(ax, shown, UNITS[frame.ramp])
-    for ax in (first, *middle):
-        ax.set(xticks=[], yticks=[])
+    if isinstance(scanner, Scanner):
+        for ax in middle[-2:]:
+            _name_banks(ax, scanner)
     column.raster(
         Volleys.from_times(trace.class_times), last, WTA(network.window, k=1), network.schema.classes
     )

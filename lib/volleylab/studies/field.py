@@ -36,7 +36,8 @@ class FieldResult:
     """A map (rows, columns) of each of the analyzer's ``Measures``, for one ``neuron``, ``t_wta`` and ``silent``.
 
     ``heldout_accuracy``, ``answered_accuracy`` and ``coverage`` are the ones to trust. ``accuracy`` and
-    ``single_accuracy`` are the slides', and self-scored. ``rows`` and ``columns`` are the one-based corners.
+    ``single_accuracy`` are the slides', and self-scored. ``rows`` and ``columns`` are the one-based corners, and
+    ``kind`` is the data's. Series have one row, and their columns are each field's first sample.
 
     >>> result = vl.FieldStudy.split(vl.datasets.load("digits")[0]).run()
     >>> result.heldout_accuracy.shape, result.rows
@@ -53,6 +54,7 @@ class FieldResult:
     neuron: Neuron
     t_wta: float
     silent: str
+    kind: str = "image"
 
     @property
     def best(self) -> tuple[int, int]:
@@ -86,7 +88,8 @@ class FieldStudy:
     """A class-mean column on each receptive field, trained on the images ``train`` and scored on ``score``.
 
     Fields have ``size`` pixels on a side, ``dilation`` apart, and start at every ``stride``; each may be a pair
-    (rows, columns). ``coding`` is "onoff", "direct" or "graded". What no neuron parameter affects is done once.
+    (rows, columns). Along a series a field has ``size`` samples of every channel. ``coding`` is "onoff", "direct" or
+    "graded". What no neuron parameter affects is done once.
 
     >>> train, test = vl.datasets.load("digits")
     >>> study = vl.FieldStudy(train, test, size=4, stride=2)
@@ -111,8 +114,8 @@ class FieldStudy:
         self.schema = Schema.learn(train, literal=True)
         if self.schema.table:
             raise InputError(
-                f"{train.name} is a table of {train.layout}, but receptive fields need images. If its rows are "
-                f"images, give their size, as with {hint('layout', '20x30')}."
+                f"{train.name} is a table of {train.layout}, but receptive fields need images or series. Say "
+                f"what its rows are, as with {hint('layout', '20x30')} or {hint('layout', 'series')}."
             )
         if len(score) < 2:
             raise InputError(f"There are {len(score)} images to score, but there must be at least 2.")
@@ -129,7 +132,10 @@ class FieldStudy:
                 f"Fields of size {size} at stride {stride} need {synapses:,} synapses, but the limit is "
                 f"{MOST_SYNAPSES:,}. Raise the stride or lower the size."
             )
-        self._pixels = self.schema.pixels(score)
+        # No field lies beyond the end of the longest training series.
+        self._pixels = self.schema.pixels(
+            score.images[..., :width] if score.layout.kind == "series" else score
+        )
         # A scored class that training never saw has no neuron, but the analyzer still counts it.
         self.classes, targets = analyzer.index_labels(score.required_labels(), len(score))
         pixels, owners = self.schema.pixels(train), self.schema.targets(train)
@@ -144,10 +150,12 @@ class FieldStudy:
     def split(
         cls, data: Dataset, train_count: int | None = None, score_count: int | None = None, **options: Any
     ) -> "FieldStudy":
-        """Train on the first images and score the next: 10,000 each as in the slides, or halves if fewer."""
+        """Train on the first images and score the next: 10,000 each as in the slides, or halves if fewer.
+
+        Series are drawn at random from each class, in the same way every time.
+        """
         require("data", data, Dataset, "a Dataset")
-        first, second = Split(train_count, score_count).counts(len(data))
-        return cls(data[:first], data[first : first + second], **options)
+        return cls(*Split(train_count, score_count).parts(data), **options)
 
     @property
     def pixels(self) -> np.ndarray:
@@ -199,8 +207,9 @@ class FieldStudy:
         tables = np.array(each(score, range(len(self._cases)))).T.reshape(len(MEASURES), len(self.rows), -1)
         self._fired = settings, fired
         maps = dict(zip(MEASURES, tables, strict=True))
+        corners = {"rows": self.rows, "columns": self.columns}
         return FieldResult(
-            **maps, rows=self.rows, columns=self.columns, neuron=neuron, t_wta=t_wta, silent=silent
+            **maps, **corners, neuron=neuron, t_wta=t_wta, silent=silent, kind=self.schema.kind
         )
 
     def bank(self, neuron: Neuron, silent: str = "zero") -> Column:

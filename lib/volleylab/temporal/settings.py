@@ -169,10 +169,14 @@ class Mean(Settings):
 
 @dataclass(frozen=True)
 class Grid(Settings):
-    """Square receptive fields at regular steps."""
+    """Receptive fields at regular steps. A pair is (rows, columns); along a series, a size of n is 1 by n."""
 
-    size: int = param(4, "side of a field", low=1, high=4096, unit="pixels", label="Field size")
-    stride: int = param(2, "step between fields", low=1, high=4096, unit="pixels", label="Stride")
+    size: int | tuple[int, int] = param(
+        4, "side of a field", low=1, high=4096, unit="pixels", label="Field size", pair=True
+    )
+    stride: int | tuple[int, int] = param(
+        2, "step between fields", low=1, high=4096, unit="pixels", label="Stride", pair=True
+    )
 
 
 @dataclass(frozen=True)
@@ -192,6 +196,14 @@ class Split(Settings):
                 f"at most the {images:,} training images."
             )
         return train, score
+
+    def parts(self, data: Any) -> tuple[Any, Any]:
+        """The data sets to train on and to score. Series are drawn from each class, as their files are often sorted."""
+        train, score = self.counts(len(data))
+        if data.layout.kind != "series":
+            return data[:train], data[train : train + score]
+        rest, scored = data.split(score / len(data))
+        return rest[:train], scored
 
 
 @dataclass(frozen=True)
