@@ -72,7 +72,7 @@ def _name_banks(ax: "Axes", scanner: Scanner) -> None:
 
 
 def network_trace(network: "Network", image: object) -> "Figure":
-    """One ``image``'s or series' way through a ``network``: what leaves each hidden unit, the evidence, and the classes' race.
+    """An ``image``'s or a series' way through a ``network``: each hidden unit's spikes, the evidence, and the race.
 
     >>> train, test = vl.datasets.load("digits")
     >>> figure = vl.plot.network_trace(vl.temporal.fit(train, epochs=1), test[0])

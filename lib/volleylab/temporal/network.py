@@ -81,7 +81,8 @@ class Network(Classifier, Frozen):
     @property
     def synapses(self) -> int:
         """Stored weights: a shared column counts once."""
-        return sum(column.weights.size for column in self.columns)
+        others = sum(getattr(unit, "synapses", 0) for unit in self.units)
+        return sum(column.weights.size for column in self.columns) + others
 
     def outputs(self, data: Any) -> Volleys:
         """One volley for each example, with each class's first spike."""

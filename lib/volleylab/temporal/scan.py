@@ -35,6 +35,7 @@ from ..parallel import each, kernel
 from ..params import Frozen, Settings, param, require
 from ..simd import LANES, aligned, fma, load, minimum, splat, store, where
 from .chain import Examples
+from .column import BITS
 from .kernels import Source
 from .settings import Neuron
 from .volleys import Volleys, assemble, check_volleys
@@ -44,9 +45,11 @@ HALF = np.float32(SPAN / 2)
 NEURONS = 8 * LANES  # In a bank. Neuron n is in column n % LANES.
 POOLS = ("first", "early", "wins")
 VIEWS = ("shape", "slope", "level")
-MOST_BANDS = 64  # With more channels than this, neighbours are averaged.
+SLOPE, LEVEL = VIEWS.index("slope"), VIEWS.index("level")
+MOST_BANDS = 64  # With more channels than this, neighbours are summed.
 PLACES_PER_CELL = 4  # A wide field changes slowly, so it moves in steps of a quarter of its dilation.
 SAMPLED = 32  # Examples that set the floors and deadlines.
+Field = tuple[int, int, int, np.ndarray]  # The view's number, the dilation, the size and the bands.
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Scan(Settings):
     extent: float = param(
         0.8, "the widest field's share of a series of mean length", low=0, high=4, slider=(0.2, 1.5, 0.1)
     )
-    channels: int = param(6, "most channels that one bank sees", low=1, high=MOST_BANDS, slider=(1, 12, 1))
+    channels: int = param(8, "most channels that one bank sees", low=1, high=MOST_BANDS, slider=(1, 12, 1))
     softness: float = param(
         0.3, "contrast, as a share of the usual, under which a field is no longer stretched", low=0.001, high=100,
         slider=(0.05, 2, 0.05),
@@ -88,10 +91,12 @@ class Scan(Settings):
         widest = max(1, self.extent * (lengths.mean() - 1) / (self.size - 1))
         bands, turns, banks = series.shape[1], [], []
         for number in range(self.banks):
-            view, dilation = VIEWS[number % 3], int((widest + 1) ** ((number + 0.5) / self.banks))
-            if len(turns) < self.channels:  # Every band has its turn before any has another.
+            view, dilation = VIEWS[number % len(VIEWS)], int((widest + 1) ** ((number + 0.5) / self.banks))
+            # Some banks hear few channels, so that a noisy one does not drown the rest in all of them.
+            count = max(1, min(self.channels, bands) // 2 ** (number % 4))
+            if len(turns) < count:  # Every band has its turn before any has another.
                 turns += [band for band in rng.permutation(bands).tolist() if band not in turns]
-            chosen, turns = tuple(turns[: self.channels]), turns[self.channels :]
+            chosen, turns = tuple(turns[:count]), turns[count:]
             banks.append(self._bank(series, lengths, view, dilation, chosen, rng))
         return Scanner(tuple(banks), volleys.width, t_max)
 
@@ -152,6 +157,17 @@ class Bank(Frozen):
         """The cells of the field on each band."""
         return len(self.patterns) // len(self.bands)
 
+    @property
+    def field(self) -> Field:
+        """The field as the kernels take it."""
+        return VIEWS.index(self.view), self.dilation, self.size, np.array(self.bands)
+
+    def with_bits(self, bits: int) -> "Bank":
+        """With each neuron's slopes rounded to ``2 ** bits`` levels from 0 to its steepest."""
+        steps = 2 ** BITS.check("bits", bits) - 1
+        levels = np.round(steps * self.patterns / np.abs(self.patterns).max(axis=0))
+        return self.replace(patterns=levels / np.abs(levels).sum(axis=0))
+
 
 @dataclass(frozen=True, eq=False)
 class Scanner(Frozen):
@@ -174,6 +190,14 @@ class Scanner(Frozen):
         bands = {band for bank in self.banks for band in bank.bands}
         if not bands or not bands <= set(range(min(self.width, MOST_BANDS))):
             raise InputError(f"A scanner needs banks whose bands lie among its {self.width} lines.")
+
+    @property
+    def synapses(self) -> int:
+        """The stored weights."""
+        return sum(bank.patterns.size for bank in self.banks)
+
+    def with_bits(self, bits: int) -> "Scanner":
+        return self.replace(banks=tuple(bank.with_bits(bits) for bank in self.banks))
 
     def __call__(self, volleys: Volleys) -> Volleys:
         if check_volleys(volleys).width != self.width:
@@ -200,11 +224,7 @@ def _series(volleys: Volleys, t_max: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _pooled(series: np.ndarray, lengths: np.ndarray, bank: Bank) -> np.ndarray:
     """(N, pools, neurons): when the pooling neurons of one bank fire."""
-    field = VIEWS.index(bank.view), bank.dilation, bank.size, np.array(bank.bands)
-    return _scan(series, lengths, field, np.float32(bank.floor), bank.patterns, bank.deadlines)
-
-
-Field = tuple[int, int, int, np.ndarray]  # The view's number, the dilation, the size and the bands.
+    return _scan(series, lengths, bank.field, np.float32(bank.floor), bank.patterns, bank.deadlines)
 
 
 @kernel
@@ -239,7 +259,7 @@ def _cells(series: np.ndarray, length: int, field: Field) -> np.ndarray:
         sums, samples = np.zeros(length + size * dilation), series[band]
         running = 0.0
         for at in range(length):
-            running = np.float64(samples[at]) - samples[0] if view == 1 else running + samples[at]
+            running = np.float64(samples[at]) - samples[0] if view == SLOPE else running + samples[at]
             sums[before + 1 + at] = running
         sums[before + 1 + length :] = running
         averages = ((sums[dilation:] - sums[:-dilation]) * (1 / dilation)).astype(np.float32)
@@ -253,7 +273,7 @@ def _cells(series: np.ndarray, length: int, field: Field) -> np.ndarray:
             else:
                 for place in range(places):
                     row[place] = source[np.uint64(place * stride)]
-        if view != 2:
+        if view != LEVEL:
             _centre(own)
     return cells
 

@@ -95,7 +95,8 @@ class FieldTask(_TemporalModelTask):
             scale = self._usual_threshold / Neuron().threshold
             return 5 * scale, 120 * scale
         if name == "size":
-            return 1, min(self.study.schema.shape[:2])
+            sides = (np.array(self.study.schema.shape[:2]) - 1) // self.study.dilation + 1
+            return 1, int(sides[1] if self.study.schema.shape[0] == 1 else sides.min())
         return (0.005, 1.0) if name == "t_wta" else super().range(name)
 
     def idle(self, values: Values) -> dict[str, str]:
@@ -118,10 +119,12 @@ class FieldTask(_TemporalModelTask):
     def _study(self, setting: Values, data: Dataset | None = None) -> FieldStudy:
         layout, seed = (setting["size"], setting["stride"], setting["coding"]), setting["seed"]
         if data is not None:
-            return FieldStudy(self._drawn(seed), data, *layout)
+            return FieldStudy(self._drawn(seed), data, *layout, self.study.dilation)
         if not seed and layout == (self.study.size, self.study.stride, self.study.coding.coding):
             return self.study
-        return self._reused((layout, seed), lambda: FieldStudy(self._drawn(seed), self.score, *layout))
+        return self._reused(
+            (layout, seed), lambda: FieldStudy(self._drawn(seed), self.score, *layout, self.study.dilation)
+        )
 
 
 class _NetworkTask(_TemporalModelTask):
