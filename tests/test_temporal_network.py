@@ -56,8 +56,13 @@ def test_a_deep_network_equals_its_units_applied_by_hand(deep, digits):
         assert deep.classify(image)[0] == trace.answer == cells.argmin() // 2
 
 
-def test_three_layers_learn_without_the_reward_rule(deep, digits):
-    assert deep.score(digits[1]) > 0.45
+def test_three_layers_learn_without_the_reward_rule(digits):
+    first = Excite(rule="winner", size=3, neurons=32, shared=True, neuron=PLAIN)
+    second = Excite(rule="winner", size=3, neurons=40, reach=0.2, neuron=PLAIN)
+    last = Excite(neurons=2, reach=0.1, neuron=PLAIN.replace(t_rise=400, t_fall=400))
+    assert (
+        fit(digits[0], Design([first, WTA(0.3), Pool(2, 1), second, WTA(0.5), last])).score(digits[1]) > 0.88
+    )
 
 
 def test_evidence_sums_to_what_the_runner_up_lacked(quick, sample):

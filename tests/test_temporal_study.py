@@ -80,6 +80,26 @@ def test_study_command_scales_the_threshold_and_names_bad_input(capsys):
     assert "t_rise is 2" in capsys.readouterr().err
 
 
+def test_study_command_takes_a_response_and_refuses_what_it_ignores(tmp_path, capsys, digits):
+    (tmp_path / "curve.csv").write_text("time,level\n0,0\n10,1\n40,0\n")
+    study = vl.FieldStudy.split(digits[0])
+    for option, response in (
+        ("step", "step"),
+        (tmp_path / "curve.csv", vl.temporal.Curve([0, 10, 40], [0, 1, 0])),
+    ):
+        assert main(["study", "--data", "digits", "--response", str(option), "--json"]) == 0
+        expected = study.run(vl.Neuron(response=response)).coverage
+        assert_array_equal(json.loads(capsys.readouterr().out)["coverage"], expected)
+    assert main(["study", "--data", "digits", "--response", "ramp", "--t-fall", "3"]) == 2
+    assert "--t-fall would do nothing" in capsys.readouterr().err
+
+
+def test_a_studys_fields_may_be_rectangular_and_dilated(digits):
+    field = vl.FieldStudy(*digits, size=(2, 3), stride=1, dilation=(3, 2)).field(2, 3)
+    pixels = vl.datasets.Schema.learn(digits[0]).pixels(digits[1])
+    assert_array_equal(field.volleys.times, vl.temporal.encode(pixels[:, [1, 4]][:, :, [2, 4, 6]]).times)
+
+
 def test_reproduce_does_not_pass_other_data_off_as_mnist(sample):
     found = vl.studies.reproduce(sample[0][:400], sample[1])
     assert set(found.figures.verdict) == {"other data"}

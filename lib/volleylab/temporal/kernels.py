@@ -470,7 +470,7 @@ def _on_curve(batch: Batch, arrivals: int, neuron: Constants, time: float) -> An
     straight_for = np.inf
     for arrival in range(arrivals):
         since = time - batch.arrivals[index(arrival)]
-        piece = slots[index(min(max(int(since * per_ms), 0), len(slots) - 1))]
+        piece = index(slots[index(min(max(int(since * per_ms), 0), len(slots) - 1))])
         while pieces[piece, 0] <= since:
             piece += index(1)
         left, own_slope = pieces[piece, 0] - since, pieces[piece, 2]

@@ -23,7 +23,7 @@ from .settings import SLIDES, Neuron
 from .volleys import as_numbers
 
 FOR_EVER = 1e20  # A ramp is a triangle that takes this long to fall.
-SLOTS = 4096  # Equal steps of time, each of which knows its first piece of a curve.
+SLOTS = 65_536  # Equal steps of time, each of which knows its first piece of a curve.
 
 
 def weight_function(weight: Any, time: Any, neuron: Neuron = SLIDES) -> np.ndarray:
@@ -93,4 +93,4 @@ def _pieces(curve: Curve) -> tuple[np.ndarray, np.ndarray, float]:
         pieces.append((times[end], levels[end - 1] - slope * times[end - 1], slope, steepest, above.max()))
     table, per_ms = np.array(pieces), SLOTS / (curve.times[-1] + 1)
     table[-1, 0] = np.inf
-    return table, np.searchsorted(table[:, 0], np.arange(SLOTS + 1) / per_ms).astype(np.uint64), per_ms
+    return table, np.searchsorted(table[:, 0], np.arange(SLOTS + 1) / per_ms).astype(np.uint16), per_ms
