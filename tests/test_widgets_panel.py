@@ -41,6 +41,8 @@ class Doubler(Panel):
     def compute(self, state):
         self.entered.set()
         self.gate.wait()
+        if self.overtaken("data"):
+            raise InterruptedError
         if state.x == 7:
             raise InputError("Seven has no double.")
         self.seen.append(2 * state.x)
@@ -101,6 +103,15 @@ def test_a_refusal_spares_the_changes_that_waited_with_it():
     panel.gate.set()
     assert panel.wait().settings == {"data": "digits", "x": 3, "limit": 50}
     assert panel.error == "Seven has no double."
+
+
+def test_a_refusal_does_not_overtake_the_change_before_it():
+    panel = Doubler()
+    panel.hold()
+    panel.set(x=3)
+    panel.data.read({"rubbish.npz": b"PK"})
+    panel.gate.set()
+    assert (panel.wait().view.value, panel.settings["data"]) == ("(6.0, 1438)", "digits")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -210,7 +210,7 @@ class Panel(w.VBox):
 
     def _update(self) -> None:
         with self._lock:
-            count = len(self._waiting)
+            count = self._taken = len(self._waiting)
         with contextlib.suppress(InterruptedError):
             if count:
                 self._apply(count)
@@ -221,7 +221,6 @@ class Panel(w.VBox):
 
     def _apply(self, count: int) -> None:
         """Take some waiting changes together. If that fails, take them singly, to undo only the bad ones."""
-        self._taken = count
         state, result = self.state, self._result
         try:
             followed = functools.reduce(self.follow, self._waiting[:count], state)
@@ -238,7 +237,8 @@ class Panel(w.VBox):
             self._report(error)
         with self._lock:
             del self._waiting[:count]
-            self.state, self._result, self._taken = state, result, 0
+            self.state, self._result = state, result
+            self._taken -= count
             self._shelve()
 
     def _shelve(self) -> None:

@@ -72,7 +72,7 @@ class FieldExplorer(Panel):
             card("", box("view", "size"), self.counts, more),
             card("", self.data),
         ]
-        maps = row(*(card("", each, basis=260) for each in self.maps))
+        maps = row(*(card("", each, basis=200) for each in self.maps))
         self.start(side, [maps, self.notes, self.closeup], **settings)
 
     @property

@@ -13,6 +13,11 @@ async function revive(manager, id) {
   view.comm?.on_msg(base._handle_comm_msg.bind(view));
 }
 
+// JupyterLab would take Enter and the arrow keys from a panel's controls.
+function keepKeys({ target }) {
+  target.closest?.(".vl")?.setAttribute("data-lm-suppress-shortcuts", "");
+}
+
 function watchConnection(model, alert) {
   const kernel = model.widget_manager.kernel;
   let ended = false;
@@ -82,6 +87,7 @@ function serveDialog(model, dialog) {
 
 async function render({ model, el }) {
   el.classList.add("vl-shell");
+  addEventListener("focusin", keepKeys);
   el.innerHTML = `<h1></h1><p class="vl-hint"></p><p class="vl-error" role="alert"></p>
     <p class="vl-status" role="status"></p>
     <dialog><h2></h2><textarea readonly spellcheck="false"></textarea><form method="dialog">
