@@ -213,6 +213,8 @@ def test_a_scan_refuses_images_and_settings_that_it_ignores(digits):
         vl.temporal.fit(digits[0], Design([Scan(), Excite()]))
     with pytest.raises(vl.InputError, match="would do nothing"):
         vl.temporal.preset("quick", bumps(6, 0)).replace(training=vl.temporal.Training(rate=1))
+    with pytest.raises(vl.InputError, match="straight rise"):
+        vl.temporal.fit(bumps(6, 0), vl.temporal.preset("quick", bumps(6, 0), "step"))
 
 
 def test_a_trace_draws_a_series_longer_than_any_in_training(network):

@@ -109,7 +109,8 @@ def _unused(suffix: str) -> str:
 def _task(given: dict[str, Any], data: Any) -> Any:
     from .. import studies
 
-    (train, score), grid = Split.pick(given).parts(data), Grid.pick(given)
+    train, score = Split.pick(given).parts(data)
+    grid: Any = Grid.pick(given)
     preset = given.get("preset", "quick")
     start: dict[str, Any] = {"response": read_response(given["response"])} if "response" in given else {}
     if given["task"] == "fields":

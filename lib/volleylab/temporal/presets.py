@@ -47,7 +47,7 @@ def preset(name: str, data: Dataset, response: str | Curve = "triangle") -> Desi
     ['Excite', 'WTA', 'Pool', 'Excite']
     """
     design = _with_triangles(name, data).with_response(response)
-    return _for_steps(design) if response == "step" else design
+    return _for_steps(design) if response == "step" and data.layout.kind != "series" else design
 
 
 def for_series(rule: Rule, banks: int = 24) -> Design:
