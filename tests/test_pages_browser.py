@@ -1,8 +1,13 @@
 """The Fields and Neuron pages, and what all pages share, in Chromium."""
 
+import os
 import re
+import socket
+import subprocess
+import sys
 
 import browsing
+import nbformat
 import numpy as np
 import pandas as pd
 import psutil
@@ -176,3 +181,38 @@ def test_the_results_fit_a_laptop_and_the_menu_a_phone(visit, name):
     page.set_viewport_size({"width": 360, "height": 740})
     for link in page.locator("nav a").all():
         expect(link).to_be_in_viewport(ratio=1)
+
+
+def test_a_panel_keeps_its_keys_in_jupyterlab(browser, digits, tmp_path):
+    cell = nbformat.v4.new_code_cell("import volleylab as vl\nvl.widgets.FieldExplorer(data='digits')")
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "panel.ipynb")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = [
+        f"--port={port}",
+        "--ip=127.0.0.1",
+        "--IdentityProvider.token=test",
+        "--no-browser",
+        "--allow-root",
+    ]
+    offline = ["--LabApp.extension_manager=readonly"]
+    apart = os.environ | {"JUPYTER_CONFIG_DIR": str(tmp_path), "JUPYTERLAB_WORKSPACES_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "jupyterlab", *options, *offline]
+    lab = subprocess.Popen(command, cwd=tmp_path, env=apart, stderr=subprocess.PIPE, text=True)
+    try:
+        assert any("is running at" in line for line in lab.stderr)
+        page = browsing.new_page(browser, f"http://127.0.0.1:{port}/")
+        page.goto(f"http://127.0.0.1:{port}/lab/tree/panel.ipynb?token=test")
+        page.get_by_text("| Idle").wait_for()
+        page.locator(".jp-Cell .cm-content").first.press("Control+Enter")
+        expect(page.get_by_text("9 fields learn")).to_be_visible()
+        type_number(page, "threshold", "10,5")
+        expect(page.locator("h2 small").first).to_have_text(best(digits, threshold=10.5))
+        slider(page, "t_wta").press("ArrowUp")
+        expect(number(page, "t_wta")).to_have_value("0.045")
+        assert "threshold" not in page.url
+        page.context.close()
+    finally:
+        lab.terminate()
+        lab.communicate(timeout=60)

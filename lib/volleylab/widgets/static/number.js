@@ -38,6 +38,7 @@ function render({ model, el }) {
 
   box.oninput = () => ((typing = true), fill());
   box.onchange = () => move(parse(box.value.trim()));
+  box.onkeydown = ({ key }) => void (key === "Enter" && box.onchange()); // In JupyterLab, Enter alone is no change.
   box.onblur = () => ((typing = false), draw());
   auto.onclick = () => move(null);
   slider.onpointerdown = () => (held = true);

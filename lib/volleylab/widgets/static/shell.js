@@ -15,7 +15,7 @@ async function revive(manager, id) {
 
 // JupyterLab would take Enter and the arrow keys from a panel's controls.
 function keepKeys({ target }) {
-  target.closest?.(".vl")?.setAttribute("data-lm-suppress-shortcuts", "");
+  if (target.closest?.(".vl")) target.setAttribute("data-lm-suppress-shortcuts", "");
 }
 
 function watchConnection(model, alert) {
