@@ -89,7 +89,8 @@ class Scan(Settings):
         volleys = examples.volleys(np.resize(rng.permutation(len(examples)), SAMPLED))
         series, lengths = _series(volleys, t_max)
         widest = max(1, self.extent * (lengths.mean() - 1) / (self.size - 1))
-        bands, turns, banks = series.shape[1], [], []
+        bands, banks = series.shape[1], []
+        turns: list[int] = []
         for number in range(self.banks):
             view, dilation = VIEWS[number % len(VIEWS)], int((widest + 1) ** ((number + 0.5) / self.banks))
             # Some banks hear few channels, so that a noisy one does not drown the rest in all of them.
