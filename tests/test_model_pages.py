@@ -1,5 +1,6 @@
 """What the network, training and chip panels must all do: open saved settings, and take any names and data."""
 
+import itertools
 import json
 import warnings
 from pathlib import Path
@@ -68,6 +69,17 @@ def test_long_and_japanese_class_names_can_be_read(page, digits):
         warnings.simplefilter("error", UserWarning)  # Matplotlib warns of each letter that it draws as a box.
         assert panel.export("pdf").startswith(b"%PDF")
     panel.close()
+
+
+def test_long_names_are_not_overprinted_in_the_network_figure(digits):
+    parts = [part[part.labels < 2] for part in digits]
+    panel = make("network", tuple(vl.Dataset(p.images, np.array(NAMES)[p.labels]) for p in parts)).wait()
+    figure = panel.figure()
+    figure.draw_without_rendering()
+    titles = [ax.title.get_window_extent() for ax in figure.axes if ax.get_title()]
+    assert len(titles) > 3 and not any(
+        one.overlaps(other) for one, other in itertools.combinations(titles, 2)
+    )
 
 
 def examples(kind):

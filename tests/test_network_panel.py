@@ -150,6 +150,13 @@ def test_the_exports_have_whole_classes_and_both_curves(panel):
     assert [text.get_text() for text in legend.get_texts()] == names
 
 
+def test_a_refused_upload_right_after_a_good_one_holds_nothing_up(panel):
+    with panel.controls.lock:  # Both then wait together.
+        panel.data.read({"rows.csv": acting.TABLE})
+        acting.upload_rubbish(panel, None)
+    assert "rubbish.npz" in panel.wait().error and panel.state.data.name == "rows.csv"
+
+
 def click_a_field(panel, rng):
     panel.toggle(rng.randint(1, 5), rng.randint(1, 5))
 

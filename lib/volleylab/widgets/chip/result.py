@@ -55,7 +55,7 @@ class Result(NamedTuple):
     veil: np.ndarray
 
     def figure(self) -> "Figure":
-        figure, chip = style.figure(8, 4.4), self.activity.chip
+        figure, chip = style.figure(8, 4.2), self.activity.chip
         left, right = figure.subplots(1, 2)
         look.core_map(chip, self.values, self.meaning, left)
         veil = np.column_stack([np.tile(style.rgb(style.FAINT) / 255, (chip.cores, 1)), self.veil])
@@ -63,8 +63,7 @@ class Result(NamedTuple):
         look.crossbar(chip, self.core, right)
         source = "noise" if self.load.noise else self.state.data.name
         tick = f", at tick {self.state.tick}" if self.state.tick else ""
-        figure.suptitle(style.plain(f"{self.state.model.name}, on {source}{tick}"), size=10)
-        return figure
+        return style.captioned(figure, f"Model: {self.state.model.name}, on {source}{tick}.")
 
     def table(self) -> "pd.DataFrame":
         import pandas as pd

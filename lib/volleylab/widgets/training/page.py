@@ -176,11 +176,10 @@ class TrainingExplorer(Panel):
         self.mask.show(progress, state.layer)
 
     def figure(self) -> "Figure":
-        figure, progress = learning_curves(self.table()), self._progress()
-        figure.set_figheight(3.4)
-        title = f"Eedn on {self.state.data.name}, after {progress.batch:,} updates"
-        figure.suptitle(style.plain(title + (f"\nTest {progress.scores}" if progress.scores else "")), size=9)
-        return figure
+        progress = self._progress()
+        test = f": test {progress.scores}" if progress.scores else ""
+        caption = f"Eedn on {self.state.data.name}, after {progress.batch:,} updates{test}."
+        return style.captioned(learning_curves(self.table()), caption)
 
     def table(self) -> "pd.DataFrame":
         return eedn.history(self._progress().steps)
