@@ -10,29 +10,30 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 import browsing  # noqa: E402
 
-# Each page's query, and the left, top, right and bottom of its picture.
+# Each page's query, and the part of it that makes its picture.
 VIEWS = {
-    "neuron": ("data=digits", (649, 88, 1346, 448)),
-    "field": ("", (631, 88, 1346, 451)),
-    "network": ("", (270, 88, 1000, 322)),
-    "training": ("data=digits", (256, 78, 1356, 736)),
-    "chip": ("data=digits", (256, 78, 1356, 736)),
+    "neuron": ("data=digits", ".vl-card:has(.vl-spikes)"),
+    "field": ("", ".vl-main > .vl-row"),
+    "network": ("", ".vl-card:has(.vl-answer)"),
+    "training": ("data=digits", ".vl-main"),
+    "chip": ("data=digits", ".vl-main"),
 }
 
 with browsing.Demo() as demo, browsing.chromium() as browser:
-    for name, (query, box) in VIEWS.items():
+    for name, (query, part) in VIEWS.items():
         page = browsing.new_page(browser, demo.address)
         page.goto(f"{demo.address}voila/render/{name}.ipynb?{query}")
+        page.set_viewport_size({"width": 1366, "height": 800})
         browsing.settle(page)
         if name == "network":
             page.get_by_text("It never abstains").wait_for()
         if name == "training":
             page.get_by_role("button", name="Start").click()
+            page.locator(".vl-progress").get_by_text("done").wait_for()
         page.wait_for_timeout(4000)
-        whole = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
         if name == "network":
-            whole.save(ROOT / "docs" / "screenshot.png", optimize=True)
-        picture = whole.crop(box)
+            page.screenshot(path=ROOT / "docs" / "screenshot.png")
+        picture = Image.open(io.BytesIO(page.locator(part).first.screenshot())).convert("RGB")
         picture.thumbnail((740, 740), Image.Resampling.LANCZOS)
         picture.quantize(256, Image.Quantize.FASTOCTREE).save(
             ROOT / "dashboards" / "pictures" / f"{name}.png"
