@@ -89,7 +89,9 @@ def test_an_identifier_is_left_out_and_named(name, place):
     assert name in load(csv(frame), keep=name)[0].columns
 
 
-@pytest.mark.parametrize("values", [np.arange(1001, 1301), np.arange(300) * -0.7, SORTED * 5 + 1])
+@pytest.mark.parametrize(
+    "values", [np.arange(1001, 1301), np.arange(300) * -0.7, np.arange(300) // 5, SORTED * 5 + 1]
+)
 def test_a_feature_that_may_give_the_label_away_is_asked_about(values):
     source = csv(NOISE.assign(serial=values, label=SORTED))
     assert asked(source) == ("ignore", ("serial",))
@@ -148,8 +150,8 @@ def test_a_table_on_another_scale_is_refused(rows):
     assert schema.pixels(raw[0] * slip)[0, 0, 4, 0] == 255  # One outlier is clipped.
     with pytest.raises(vl.InputError, match="feature 5"):
         schema.pixels(raw * slip)
-    with pytest.warns(UserWarning, match="feature 1 lie mostly outside"):
-        schema.pixels(raw + 3.5 * (np.arange(13) == 0))
+    with pytest.warns(UserWarning, match="feature 13 lie mostly outside"):
+        schema.pixels(raw / np.where(np.arange(13) == 12, 1000, 1))
 
 
 def test_only_pictures_are_taken_for_images(sample):
@@ -192,6 +194,18 @@ def test_labels_are_never_merged():
     assert read({"a.csv": b'size,label\n0.5,1\n1.5,"1,000"\n'}).labels.tolist() == [1, 1000]
     with pytest.raises(vl.InputError, match="'1,000' has the value of '1'"):
         read({"a.csv": b"size;label\n0,5;1\n1,5;1,000\n"})
+
+
+def test_copies_of_training_examples_are_counted():
+    assert "60 of the test examples" in describe(
+        *load(csv(pd.concat([NOISE[:6].assign(label=[0, 1] * 3)] * 50)))
+    )
+    assert "Copies" not in describe(*load(saved(BLOBS)))
+
+
+def test_a_column_of_question_marks_is_no_label():
+    schema = Schema.learn(read(csv(WINE)))
+    assert read(csv(WINE.assign(target="?")), schema).labels is None
 
 
 def test_a_wide_table():
@@ -243,6 +257,8 @@ def test_no_command_writes_over_what_it_reads(tmp_path, capsys, monkeypatch):
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     for command in (
         "train temporal --data x.npy --out y.npy",
+        "train temporal --data digits --response d/answers.csv --out d/answers.csv",
+        "tune --data digits --sweep --vary response=ramp,d/answers.csv --out d/answers.csv",
         "predict m.volley --data d --out d/test.csv",
         "predict m.volley --data d --out d/train.csv",
         "train temporal --data d/train.csv --out d/test.csv",

@@ -73,6 +73,12 @@ def test_a_table_of_spikes_may_have_empty_cells():
     )
 
 
+def test_spike_times_may_run_on_one_clock():
+    times = RNG.uniform(0, 20, (30, 3)) + 1000 * np.arange(30)[:, None]
+    text = "a,b,c,label\n" + "".join(f"{a},{b},{c},{n % 2}\n" for n, (a, b, c) in enumerate(times))
+    np.testing.assert_allclose(read({"a.csv": text.encode()}, layout="spikes").images, times)
+
+
 def test_event_lists():
     start = 1_700_000_000_000_000
     first = np.array([(2, 1, start + 4000, 1), (0, 0, start, 0), (2, 1, start + 1500, 1)], EVENT)

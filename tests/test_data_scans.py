@@ -12,14 +12,17 @@ from volleylab.datasets import Schema, describe, load, read
 from volleylab.errors import Unsettled
 
 
-def scan(image, rng, ink=0, paper=255, thin=0, margin=0, shade=0, grain=0):
+def scan(image, rng, ink=0, paper=255, thin=0, margin=0, shade=0, grain=0, clutter=None):
     """A digit enlarged eight times, somewhere on a sheet of paper."""
     picture = Image.fromarray(image).resize((224, 224), Image.Resampling.BICUBIC)
     cover = np.asarray(picture.filter(ImageFilter.MinFilter(thin)) if thin else picture) / 255
     top, left = rng.integers(margin + 1, size=2)
     cover = np.pad(cover, ((top, margin - top), (left, 2 * margin - left)))
+    cover = np.pad(cover, 40 * bool(clutter))
     light = 1 - shade * np.linspace(0, 1, cover.shape[1])
     values = (paper + (ink - paper) * cover) * light + rng.normal(0, grain, cover.shape)
+    for place in clutter or []:
+        values[place] = 30
     return encoded(values.clip(0, 255).astype(np.uint8), "JPEG", quality=85)
 
 
@@ -28,6 +31,16 @@ SCANS = {
     "dim": {"ink": 20, "paper": 120, "shade": 0.3, "grain": 3},
     "thin": {"thin": 9},
     "off centre": {"margin": 150},
+    "scanner's edge": {"ink": 140, "clutter": [np.s_[:, :4]]},
+    "desk": {"grain": 2, "clutter": [np.s_[:25], np.s_[-25:], np.s_[:, :25], np.s_[:40, -60:]]},
+    "box": {
+        "clutter": [
+            np.s_[20:23, 20:-20],
+            np.s_[-23:-20, 20:-20],
+            np.s_[20:-20, 20:23],
+            np.s_[20:-20, -23:-20],
+        ]
+    },
     "all": {"ink": 130, "paper": 220, "thin": 7, "margin": 100, "shade": 0.2, "grain": 3},
 }
 
@@ -49,6 +62,11 @@ def test_faint_pictures_at_the_models_size_and_without_its_schema(sample, models
     clean = sample[1][:200]
     data = read(pictures(clean, lambda image: encoded((255 - image * 0.45).astype(np.uint8))))
     assert models[0].score(data) >= models[0].score(clean) - 0.03
+
+
+def test_a_blank_page_is_named(sample):
+    blank = scan(np.zeros((28, 28), np.uint8), np.random.default_rng(0), paper=220, grain=4)
+    assert "No ink was found in blank.jpg" in repr(read({"blank.jpg": blank}, Schema.learn(sample[0])))
 
 
 def test_pale_pictures_are_deepened_for_any_model_of_a_plain_ground(digits):
@@ -120,6 +138,8 @@ def test_arrays_on_another_scale_are_converted_or_refused(sample):
             schema.pixels(given)
     with pytest.raises(vl.InputError, match="background is not dark"):
         schema.pixels(255 - images)
+    with pytest.raises(vl.InputError, match="ink is paler"):
+        schema.pixels(images // 2)
     with pytest.raises(vl.InputError, match="learned from 0 to 1"):
         Schema.learn(vl.Dataset(images / 255, sample[1].labels)).pixels(images / 127.5 - 1)
 

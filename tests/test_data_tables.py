@@ -69,6 +69,14 @@ WRITERS = {
     "excel": padded,
     "empty column": lambda f: plain(f.assign(gap="")[["gap", *f.columns]]),
     "spaces in cells": lambda f: plain(f).replace("setosa", "setosa ", 1),
+    "savetxt's header": lambda f: (
+        "# " + plain(f.rename(columns=lambda name: name.replace(" ", "_")), sep=" ")
+    ),
+    "money and shares": lambda f: plain(
+        f.assign(
+            **{f.columns[1]: "$" + f.iloc[:, 1].astype(str), f.columns[2]: f.iloc[:, 2].astype(str) + "%"}
+        )
+    ),
     "gzip": lambda f: gzip.compress(plain(f).encode()),
 }
 

@@ -206,3 +206,27 @@ def test_noise_and_rounding_act_on_a_study_and_on_a_network(digits):
     seeds = [network.with_noise(Noise(5, 0.2, seed)).class_times(digits[1]) for seed in (0, 0, 1)]
     assert np.array_equal(seeds[0], seeds[1]) and not np.array_equal(seeds[0], seeds[2])
     assert_allclose(np.unique(network.with_bits(2).columns[0].weights), [0, 8 / 3, 16 / 3, 8])
+
+
+@dataclass
+class Forgetful:
+    def fit(self, examples):
+        self.usual = examples.volleys().counts.mean()
+        return self
+
+    def __call__(self, volleys):
+        return volleys
+
+
+def test_what_a_unit_learned_is_neither_shared_nor_lost(digits):
+    design = vl.temporal.Design([Forgetful(), vl.temporal.Excite()])
+    network = vl.temporal.fit(digits[0][:100], design)
+    assert not hasattr(design.units[0], "usual")
+    with pytest.raises(vl.InputError, match=r"Forgetful\.usual would be lost"):
+        vl.storage.to_bytes(network)
+
+
+@pytest.mark.parametrize("text", ["Time, Level\n0, 0\n2.5, 1\n", "# time;level\n0;0\n2,5;1\n"])
+def test_a_curve_is_read_as_any_table_is(text, tmp_path):
+    (tmp_path / "curve.csv").write_text(text)
+    assert vl.temporal.Curve.read(tmp_path / "curve.csv") == vl.temporal.Curve([0, 2.5], [0, 1])

@@ -140,6 +140,14 @@ def _encode(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
             "dataclass whose fields are numbers, text, arrays, tuples or records of the library's."
         )
     names = [field.name for field in dataclasses.fields(value) if field.init]
+    if not name and (
+        lost := [
+            key for key in getattr(value, "__dict__", ()) if key not in names and not key.startswith("_")
+        ]
+    ):
+        raise InputError(
+            f"{type(value).__name__}.{lost[0]} would be lost in saving. Declare it as a field, with a type."
+        )
     fields = {field: _encode(getattr(value, field), f"{place}.{field}", arrays) for field in names}
     return {"type": name, "fields": fields} if name else {"own": type(value).__name__, "fields": fields}
 

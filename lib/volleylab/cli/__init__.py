@@ -5,6 +5,7 @@ import importlib
 import io
 import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -50,6 +51,9 @@ def _refuse_overwriting(given: dict[str, Any]) -> None:
         name: os.path.realpath(os.path.expanduser(given[name])) for name in READ + WRITTEN if given.get(name)
     }
     taken = {paths[name] for name in READ if name in paths and os.path.exists(paths[name])}
+    # A response may be a curve's file, also among the values of --vary.
+    curves = [given.get("response") or "", *re.split("[=,]", ",".join(given.get("vary") or []))]
+    taken |= {os.path.realpath(curve) for curve in curves if os.path.isfile(curve)}
     for name in (name for name in WRITTEN if name in paths):
         if paths[name] in taken or _is_data(paths[name], given.get("data")):
             raise InputError(f"--{name} is {given[name]}, but must differ from the command's other files.")

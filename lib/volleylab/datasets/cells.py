@@ -75,7 +75,7 @@ class Column:
 
     @property
     def is_empty(self) -> bool:
-        return bool(pd.isna(self.cells).all())
+        return set(self.distinct[1]) <= {"", "?"} if self.cells.dtype == object else pd.isna(self.cells).all()
 
     @property
     def is_unique(self) -> bool:

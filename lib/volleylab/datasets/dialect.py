@@ -25,7 +25,7 @@ SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 500_000
 
 def _number(mark: str, group: str) -> re.Pattern[str]:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+|\d+)"
-    return re.compile(rf"[+\-−]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?")
+    return re.compile(rf"[+\-−]?[$€£¥]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?(?:\s?[%€])?")
 
 
 NUMBER = {".": _number(r"\.", ","), ",": _number(",", ".")}
@@ -59,7 +59,9 @@ def is_word(cell: str) -> bool:
 
 def sniff(text: str, options: Options, schema: Schema | None) -> Dialect:
     """The dialect of ``text``, whose lines end in a newline alone."""
-    lines = _lines(text, 0)
+    lines = [
+        re.sub(r"^# ?(?=\w)", "", line) for line in _lines(text, 0)
+    ]  # NumPy writes a header as a comment.
     starts = [line[:2000] for line in lines[:15] + lines[-5:]]
     separator = max(";\t|, ", key=lambda mark: sum(map(_count_numbers, _rows(starts, mark))))
     rows = _rows(lines, separator)
@@ -88,7 +90,9 @@ def sniff(text: str, options: Options, schema: Schema | None) -> Dialect:
         width = widest = max(
             len(row) for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         )
-    names = [] if header is None else [name.removeprefix("# ").strip("'") for name in rows[header]]
+    names = [] if header is None else [name.strip("'") for name in rows[header]]
+    if separator == " " and len(names) > width:
+        raise InputError(f"Its header has {len(names)} words for {width} columns. Give each column one word.")
     width = max(width, len(names))  # The last columns may be empty.
     names = [""] * (len(names) == width - 1) + names  # R gives its row names no heading.
     passed = [

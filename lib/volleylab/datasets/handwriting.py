@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
+from . import scaling
 
 FINE = 4  # A figure is worked on at this many times the model's resolution.
 WORKING_SIDE = 320  # A larger scan is shrunk to this to find its ink.
@@ -55,6 +56,20 @@ class Hand:
         placed = (np.abs(box - self.box) <= self.box / 10) & (np.abs(centre - self.centre).max(axis=1) < 0.75)
         return clean & placed & (pen >= min(self.thinnest, 0.6 * self.pen))
 
+    def check(self, pixels: np.ndarray, ground: str) -> None:
+        """Refuse bytes (N, H, W, 1) of which most are inverted or pale. Only picture files are prepared."""
+        spans = scaling.spans(pixels).ravel()
+        faults = {
+            f"background is not {ground}, as it was in training. Invert them": scaling.light_border(
+                pixels, 127.5
+            )
+            > 0.95,
+            "ink is paler than any in training. Stretch them to the full range": spans < 170,
+        }
+        for fault, found in faults.items():
+            if 2 * np.sum(found & (spans > 0)) > len(pixels):
+                raise InputError(f"The images' {fault}, or give them as picture files.")
+
     def prepare(self, scan: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """A grey ``scan`` of any size, range and lighting, as bytes of ``size`` (H, W)."""
         from scipy import ndimage
@@ -91,26 +106,54 @@ class Hand:
 
 
 def _ink(scan: np.ndarray) -> np.ndarray:
-    """How much ink there is, from 0 to 1, without the paper's shading, its grain, or specks."""
+    """How much ink there is, from 0 to 1, without the paper's shading, grain, edges and specks."""
     from scipy import ndimage
 
     grey = _resized(scan, min(1, WORKING_SIDE / max(scan.shape)))
-    # Ink is the side, light or dark, that stands further from a plane through the border.
+    # Ink is the side, light or dark, that stands further from a plane through the picture.
     places = np.stack([*np.indices(grey.shape), np.ones(grey.shape)], axis=2)
-    border = np.ones(grey.shape, bool)
-    border[1:-1, 1:-1] = False
-    plane = places @ np.linalg.lstsq(places[border], grey[border])[0]
-    grey = grey * np.sign(np.sum((grey - plane) ** 3))
-    ink = ndimage.white_tophat(grey, max(grey.shape) // 2 | 1, mode="nearest")
-    paper = np.median(ink[border])
-    ink = np.maximum(ink - paper - 4 * np.median(np.abs(ink[border] - paper)), 0)
-    if not ink.any():
-        return ink
-    ink = np.minimum(ink / np.quantile(ink, 0.5, weights=ink**2, method="inverted_cdf"), 1)
-    # The pieces of a broken stroke lie close together, and count as one mark.
-    marks, _ = ndimage.label(ndimage.maximum_filter(ink > 0.4, max(grey.shape) // 25 + 3))
+    plane = places @ np.linalg.lstsq(places.reshape(-1, 3), grey.ravel())[0]
+    ink = ndimage.white_tophat(
+        grey * np.sign(np.sum((grey - plane) ** 3)), max(grey.shape) // 2 | 1, mode="nearest"
+    )
+    lower, paper = np.quantile(ink, [0.2, 0.4])
+    grain = 5 * (paper - lower)
+    ink = np.maximum(ink - paper - grain, 0)
+    if ndimage.uniform_filter(ink, 2).max() <= grain / 2:
+        return np.zeros_like(ink)
+    ink = _full(ink * ~_clutter(_marks(_full(ink) > 0.15)))
+    marks = _marks(ink > 0.4)
     masses = np.bincount(marks.ravel(), ink.ravel() * (marks.ravel() > 0))
     return ink * (masses[marks] > masses.max() / 15)
+
+
+def _full(ink: np.ndarray) -> np.ndarray:
+    """With the usual darkness of the strokes as 1."""
+    return np.minimum(ink / np.quantile(ink, 0.5, weights=ink**2, method="inverted_cdf"), 1)
+
+
+def _marks(inked: np.ndarray) -> np.ndarray:
+    """Each mark's number, from 1. The pieces of a broken stroke lie close together, and count as one."""
+    from scipy import ndimage
+
+    return ndimage.label(ndimage.maximum_filter(inked, max(inked.shape) // 25 + 3))[0]
+
+
+def _clutter(marks: np.ndarray) -> np.ndarray:
+    """A desk, a scanner's edge or a form's box: marks on the border, or round a figure that is clear of it."""
+    from scipy import ndimage
+
+    boxes = np.array([[(side.start, side.stop) for side in box] for box in ndimage.find_objects(marks)])
+    starts, stops = boxes[..., 0], boxes[..., 1]
+    on_border = ((starts == 0) | (stops == marks.shape)).any(axis=1)
+    sizes = (stops - starts).max(axis=1)
+    figures = np.flatnonzero(~on_border & (sizes > max(marks.shape) / 7))
+    clutter = on_border & bool(len(figures))
+    for figure in figures:
+        clutter |= ((starts < starts[figure]) & (stops > stops[figure])).all(axis=1) & (
+            sizes < 4 * sizes[figure]
+        )
+    return np.append(False, clutter)[marks]
 
 
 def _resized(values: np.ndarray, scale: float) -> np.ndarray:

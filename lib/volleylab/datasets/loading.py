@@ -99,7 +99,7 @@ def load(source: Any = None, **options: Any) -> tuple[Dataset, Dataset]:
             notes = ("A fifth of each class is held out to test.", *notes)
             if not len(test):
                 raise InputError("Each class has only one example, so none is left to test on.")
-        train.notes = notes
+        train.notes = notes + _repeats(train, test)
         unused = [parts.call(other) for other in parts.files if other not in (part, held)]
         train.leaving_out(unused, "neither the training part nor a labelled test part")
         test.notes = train.leaving_out(parts.others, "not data of this kind").notes
@@ -233,7 +233,9 @@ def _read(parts: Parts, part: str, how: Options, schema: Schema | None) -> Datas
     if parts.format == "arrays":
         data = read_arrays(files, name, layout, ask=schema is None)
     elif len(files) > 1:
-        raise InputError(f"It holds several tables ({listed(list(files))}). Give the path of one.")
+        raise InputError(
+            f"It holds several tables ({listed(list(files))}). Give the path of one, with its labels as a column."
+        )
     else:
         [file] = files
         with reading(name if name.endswith(file) else file, "a table"):
@@ -284,6 +286,17 @@ def _can_score(test: Dataset, train: Dataset) -> bool:
     if test.labels is None:
         return False
     return test.files is None or not set(map(str, classes_of(train))).isdisjoint(map(str, test.labels))
+
+
+def _repeats(train: Dataset, test: Dataset) -> tuple[str, ...]:
+    """A note on test examples that are copies of training examples, if there are any."""
+    known = {hash(example.tobytes()) for example in train.images}
+    count = sum(hash(example.tobytes()) in known for example in test.images)
+    return (
+        (f"Copies of training examples, which flatter a score: {count:,} of the test examples.",)
+        if count
+        else ()
+    )
 
 
 def _mixed(train: Dataset) -> Dataset:

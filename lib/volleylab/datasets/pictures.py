@@ -113,6 +113,8 @@ def read_pictures(files: Files, name: str, level: str, shape: Shape | None, sche
     data.notes = ("Label: each picture's folder.",) if labels else ()
     if schema and schema.hand:
         data.notes += ("Scans are cropped, centred and inked as the training images were.",)
+        if blank := [name for name, image in zip(names, stack, strict=True) if not image.any()]:
+            data.notes += (f"No ink was found in {listed(blank)}.",)
         data.fitted_to = shape, schema.hand
     return data.leaving_out(loose, "in no class's folder")
 

@@ -72,12 +72,13 @@ def check_table(rows: np.ndarray, low: np.ndarray, high: np.ndarray, names: tupl
     rows, low, high = sample(rows), np.broadcast_to(low, rows.shape[1]), np.broadcast_to(high, rows.shape[1])
     stray, span = strays(rows, low, high), high - low
     far = ((rows < low - span) | (rows > high + span)).sum(axis=0)
-    worst = int(np.argmax(far + stray.sum(axis=0)))
+    outside = ((rows < low) | (rows > high)).sum(axis=0)
+    worst = int(np.argmax(far + outside))
     values = f"The values of feature {repr(names[worst]) if names else worst + 1}"
     most = max(len(rows) / 2, 4)
     if stray.sum() > max(stray.size / 3, 3) or far.max() > most:
         raise other_scale(values, rows[:, worst], low[worst], high[worst])
-    if stray[:, worst].sum() > most:
+    if outside.max() > most:
         warnings.warn(f"{values} lie mostly outside the model's range, and are clipped.", stacklevel=4)
 
 

@@ -192,14 +192,8 @@ class Schema:
             if self.ground == "light"
             else np.require(pixels, requirements=("C", "W"))
         )
-        if (
-            self.hand
-            and np.mean(scaling.light_border(scaling.sample(pixels), 127.5) > 0.95) > 0.5
-            and pixels.min() < 128
-        ):
-            raise InputError(
-                f"The images' background is not {self.ground}, as it was in training. Invert them."
-            )
+        if self.hand:
+            self.hand.check(scaling.sample(pixels), self.ground)
         return pixels
 
     def _view(self, data: Any) -> np.ndarray:

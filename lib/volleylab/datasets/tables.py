@@ -60,7 +60,7 @@ def _on_its_own(
         label = _only_label(columns, kept)
     features = [column for column in _without(columns, label) if column in kept or not _is_named_id(column)]
     suspects = [[column] for column in _distinctive(features)] + _one_hot(features)
-    for suspect in suspects:
+    for suspect in suspects if options.layout != "spikes" else []:  # Spike times may run on one clock.
         if suspect[0] not in kept and (doubt := _gives_the_label_away(suspect, label)):
             question = f"The feature in {_call(suspect)} {doubt}. If it is a measurement, name it under keep."
             raise Unsettled(question, "ignore", (_also(options.ignore, suspect),))
@@ -225,7 +225,9 @@ def _names_rows(column: Column, columns: Columns) -> bool:
         return column.is_unique
     if column.name.lower() in LABEL_NAMES or len(column.cells) < ENOUGH_ROWS:
         return False
-    return column.is_unique if column.is_text else is_first and not column.name and column.counts_rows
+    if column.is_text:  # A measurement with its unit, such as "1.5 kg", is no name.
+        return column.is_unique and not re.fullmatch(r"-?\d+[.,]\d+ ?\D+", column.distinct[1][0])
+    return is_first and not column.name and column.counts_rows
 
 
 def _is_named_id(column: Column) -> bool:
@@ -238,7 +240,8 @@ def _gives_the_label_away(feature: Columns, label: Columns) -> str:
     if not label or column.is_text or len(column.cells) < ENOUGH_ROWS:
         return ""
     steps = np.diff(column.numbers.astype(float))
-    if column.counts_rows or (steps > 0).all() or (steps < 0).all():
+    moves = steps[steps != 0]
+    if column.counts_rows or (len(moves) >= ENOUGH_ROWS - 1 and abs(np.sign(moves).sum()) == len(moves)):
         return "follows the order of the rows, as an identifier or a clock does"
     if column.name and column.is_whole and np.array_equal(_groups(feature), _groups(label)):
         return "repeats the label"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 from ..errors import InputError
 from ..files import StrPath, reading
@@ -75,8 +76,11 @@ class Curve:
     @classmethod
     def read(cls, path: StrPath) -> "Curve":
         """From a CSV file with the columns ``time`` and ``level``."""
-        import pandas as pd
+        from ..datasets import read
 
-        with reading(path, "a CSV file with the columns time and level"):
-            table = pd.read_csv(path, usecols=["time", "level"], nrows=MOST_POINTS + 1)
-            return cls(tuple(table["time"]), tuple(table["level"]))
+        table = read(Path(path), label="none", layout="table")
+        columns = dict(zip(map(str.lower, table.columns), table.images.T.tolist(), strict=False))
+        with reading(path, "a curve"):
+            if not {"time", "level"} <= columns.keys():
+                raise InputError("It must have a header with the columns time and level.")
+            return cls(tuple(columns["time"]), tuple(columns["level"]))

@@ -3,6 +3,7 @@
 import dataclasses
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -97,7 +98,7 @@ def train_units(units: Sequence[Any], examples: Examples) -> Iterator[tuple[str,
         unit = units[number]
         below = dataclasses.replace(examples.chain, units=tuple(ready[:number]))
         given = dataclasses.replace(examples, chain=below)
-        steps = unit.train(given) if hasattr(unit, "train") else [Progress(1, unit.fit(given))]
+        steps = unit.train(given) if hasattr(unit, "train") else [Progress(1, copy(unit).fit(given))]
         for share, ready[number], accuracy in steps:
             if not callable(ready[number]):
                 raise InputError(
@@ -171,7 +172,7 @@ def examples_of(data: Dataset, schema: Schema, design: Design, seed: int) -> Exa
     """The examples as they leave the coding, which is fitted here."""
     coding = SpikeTimes() if schema.kind == "spikes" and design.coding == Coding() else design.coding
     values = values_for(coding, schema, data)
-    coding = coding.fit(values) if hasattr(coding, "fit") else coding
+    coding = copy(coding).fit(values) if hasattr(coding, "fit") else coding
     distorting = getattr(coding, "distort", distort if schema.kind == "image" else None)
     if design.training.distortion and not distorting:
         raise InputError(
