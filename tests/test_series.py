@@ -199,8 +199,10 @@ def test_a_saved_network_answers_alike_and_a_damaged_one_is_refused(network):
     )
     with pytest.raises(vl.InputError, match="bands lie among its 1 lines"):
         scanner.replace(width=1)
-    with pytest.raises(vl.InputError, match="128 deadlines"):
-        scanner.banks[0].replace(deadlines=np.zeros(5))
+    damage = {"deadlines": [0], "patterns": np.ones((9, 5)), "bands": (-1,), "dilation": 10**9, "floor": 0}
+    for name, value in damage.items():
+        with pytest.raises(vl.InputError, match=name.rstrip("s")):
+            scanner.banks[0].replace(**{name: value})
 
 
 def test_rounding_reaches_the_scan(network):

@@ -32,7 +32,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..parallel import each, kernel
-from ..params import Frozen, Settings, param, require
+from ..params import Frozen, Param, Settings, param, require
 from ..simd import LANES, aligned, fma, load, minimum, splat, store, where
 from .chain import Examples
 from .column import BITS
@@ -47,6 +47,7 @@ POOLS = ("first", "early", "wins")
 VIEWS = ("shape", "slope", "level")
 SLOPE, LEVEL = VIEWS.index("slope"), VIEWS.index("level")
 MOST_BANDS = 64  # With more channels than this, neighbours are summed.
+WIDEST = 50_000_000  # Samples that a field may cover.
 PLACES_PER_CELL = 4  # A wide field changes slowly, so it moves in steps of a quarter of its dilation.
 SAMPLED = 32  # Examples that set the floors and deadlines.
 Field = tuple[int, int, int, np.ndarray]  # The view's number, the dilation, the size and the bands.
@@ -143,14 +144,15 @@ class Bank(Frozen):
 
     def __post_init__(self) -> None:
         patterns, deadlines = np.asarray(self.patterns, np.float32), np.asarray(self.deadlines, np.float32)
-        if self.view not in VIEWS or not (1 <= self.dilation <= 10**7 and self.floor > 0 and self.bands):
-            raise InputError(
-                f"A bank needs one of the views {VIEWS}, bands, and a dilation and floor above 0."
-            )
+        Param("", "", str, choices=VIEWS).check("view", self.view)
+        Param(1.0, "", float, low=1e-9).check("floor", self.floor)
+        for band in self.bands or [None]:
+            Param(0, "", int, low=0, high=MOST_BANDS - 1).check("A band", band)
         shaped = patterns.shape[1:] == deadlines.shape == (NEURONS,) and len(patterns) % len(self.bands) == 0
         if not shaped or not np.allclose(np.abs(patterns).sum(axis=0), 1):
             raise InputError(f"A bank needs {NEURONS} deadlines, and as many patterns whose sizes sum to 1.")
         vars(self).update(patterns=patterns, deadlines=deadlines)
+        Param(1, "", int, low=1, high=WIDEST // self.size).check("dilation", self.dilation)
         super().__post_init__()
 
     @property
