@@ -116,12 +116,14 @@ def _ink(scan: np.ndarray) -> np.ndarray:
     ink = ndimage.white_tophat(
         grey * np.sign(np.sum((grey - plane) ** 3)), max(grey.shape) // 2 | 1, mode="nearest"
     )
+    # The paper's grain sets a floor, unless a close crop has left too little paper to judge by.
     lower, paper = np.quantile(ink, [0.2, 0.4])
-    grain = 5 * (paper - lower)
-    ink = np.maximum(ink - paper - grain, 0)
-    if ndimage.uniform_filter(ink, 2).max() <= grain / 2:
+    grain, is_bold = 5 * (paper - lower), ink.max() > np.abs(grey).max() / 2
+    ink = np.maximum(ink - min(paper + grain, ink.max() / 4 if is_bold else np.inf), 0)
+    if not is_bold and ndimage.uniform_filter(ink, 2).max() <= grain / 2:
         return np.zeros_like(ink)
-    ink = _full(ink * ~_clutter(_marks(_full(ink) > 0.15)))
+    for clutter in _frame, _edges:
+        ink = _full(ink * ~clutter(_full(ink) > 0.15))
     marks = _marks(ink > 0.4)
     masses = np.bincount(marks.ravel(), ink.ravel() * (marks.ravel() > 0))
     return ink * (masses[marks] > masses.max() / 15)
@@ -139,21 +141,26 @@ def _marks(inked: np.ndarray) -> np.ndarray:
     return ndimage.label(ndimage.maximum_filter(inked, max(inked.shape) // 25 + 3))[0]
 
 
-def _clutter(marks: np.ndarray) -> np.ndarray:
-    """A desk, a scanner's edge or a form's box: marks on the border, or round a figure that is clear of it."""
+def _frame(inked: np.ndarray) -> np.ndarray:
+    """A form's box, or a desk all round the paper: a rectangle with other ink inside it."""
     from scipy import ndimage
 
+    filled = ndimage.binary_fill_holes(inked)
+    marks = ndimage.label(inked)[0]
+    outline = np.isin(marks, marks[filled & ~ndimage.binary_erosion(filled)])
+    is_rectangle = filled.sum() > 0.95 * filled.any(axis=0).sum() * filled.any(axis=1).sum()
+    return outline & (is_rectangle and (inked & ~outline).any())
+
+
+def _edges(inked: np.ndarray) -> np.ndarray:
+    """A scanner's edge, or a corner of the desk: the marks on the border, if a figure stands clear of it."""
+    from scipy import ndimage
+
+    marks = _marks(inked)
     boxes = np.array([[(side.start, side.stop) for side in box] for box in ndimage.find_objects(marks)])
-    starts, stops = boxes[..., 0], boxes[..., 1]
-    on_border = ((starts == 0) | (stops == marks.shape)).any(axis=1)
-    sizes = (stops - starts).max(axis=1)
-    figures = np.flatnonzero(~on_border & (sizes > max(marks.shape) / 7))
-    clutter = on_border & bool(len(figures))
-    for figure in figures:
-        clutter |= ((starts < starts[figure]) & (stops > stops[figure])).all(axis=1) & (
-            sizes < 4 * sizes[figure]
-        )
-    return np.append(False, clutter)[marks]
+    on_border = ((boxes[..., 0] == 0) | (boxes[..., 1] == marks.shape)).any(axis=1)
+    is_large = np.diff(boxes).max(axis=(1, 2)) > max(marks.shape) / 7
+    return np.append(False, on_border & (is_large & ~on_border).any())[marks]
 
 
 def _resized(values: np.ndarray, scale: float) -> np.ndarray:
