@@ -102,7 +102,7 @@ def trained(rule, times, labels, epochs=3):
             return lambda volleys: volleys
 
     data = vl.Dataset(times, labels, layout="spikes")
-    return vl.temporal.fit(data, Design([Spy(), unit], SpikeTimes()), epochs).class_times(data), seen[0]
+    return vl.temporal.fit(data, Design([Spy(), unit], SpikeTimes(24)), epochs).class_times(data), seen[0]
 
 
 @pytest.mark.parametrize(("count", "lines"), [(40, 200), (150, 60)])
@@ -148,7 +148,7 @@ def test_each_centroid_is_the_mean_of_the_volleys_that_it_fires_first_on():
 def test_the_delta_rule_refuses_a_race_that_is_not_linear(changes, spike, message):
     data = vl.Dataset([[0, 2, spike], [2, 0, 1]], [0, 1], layout="spikes")
     with pytest.raises(vl.InputError, match=message):
-        vl.temporal.fit(data, Design([Excite(rule=Delta(), neuron=SLOW).replace(**changes)], SpikeTimes()))
+        vl.temporal.fit(data, Design([Excite(rule=Delta(), neuron=SLOW).replace(**changes)], SpikeTimes(24)))
 
 
 def test_the_preset_learns_series_of_unequal_length(network):

@@ -8,7 +8,7 @@ from temporal_cases import RESPONSES, random_column, random_times, reference_mea
 import volleylab as vl
 from volleylab.studies.field import MEASURES
 from volleylab.temporal import Batch, Excite, Layer, Pool, Setup, Training, Volleys, reference
-from volleylab.temporal.distort import warp
+from volleylab.temporal.distort import affine, warp
 
 
 @pytest.mark.parametrize("response", RESPONSES)
@@ -163,7 +163,7 @@ def test_warp():
     )
     middle = np.array([2.5, 4])[:, None]
     places = maps[0, :, :2] @ (np.indices((6, 9)).reshape(2, -1) - middle) + maps[0, :, 2:] + middle
-    warp(pixels, maps, out := np.empty_like(pixels))
+    out = warp(pixels, affine(maps, (6, 9)))
     expected = map_coordinates(pixels[0, :, :, 1].astype(float), places, order=1, mode="nearest")
     assert_allclose(out[0, :, :, 1].ravel(), expected, atol=0.501)
 

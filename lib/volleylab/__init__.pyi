@@ -6,6 +6,7 @@ from . import studies as studies
 from . import temporal as temporal
 from . import truenorth as truenorth
 from . import widgets as widgets
+from .cost import Cost as Cost
 from .datasets.dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .estimators import EednClassifier as EednClassifier

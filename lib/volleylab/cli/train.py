@@ -1,6 +1,7 @@
 """``volleylab train``: what training any model shares. Each model's module has ``add(models)``."""
 
 import argparse
+import dataclasses
 import importlib
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 from .common import Report, add_data, command, deliver, load_data
 
 MODELS = ("train_temporal", "train_eedn")
+TIMING = ("flattened_accuracy", "arrived_share", "dropped_spikes")
 
 Fit = Callable[[argparse.Namespace, Any], tuple[Any, dict[str, Any]]]
 
@@ -64,10 +66,17 @@ def _train(args: argparse.Namespace, fit: Fit) -> Report:
         "reading": datasets.describe(train, test),
     }
     values |= {"seconds": seconds, "out": args.out, "warnings": warnings}
+    # The cost is taken from a sample, since it needs every spike that inhibition would remove.
+    reports = {"cost": network.cost(test[:: len(test) // 500 + 1])}
+    values["cost"] = dataclasses.asdict(reports["cost"])
+    if hasattr(network, "timing"):
+        reports["timing"] = timing = network.timing(test)
+        values |= {name: getattr(timing, name) for name in TIMING}
     lines = [
         f"Trained in {seconds:.1f} s and saved {args.out}.",
         f"Test {scores}.",
         scores.verdict,
+        *map(str, reports.values()),
         *warnings,
     ]
     return Report(values, "\n".join(lines))

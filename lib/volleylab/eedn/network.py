@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import parallel
+from ..cost import Cost
 from ..datasets import Classifier, Dataset, Schema
 from ..errors import InputError
 from ..params import Frozen, Param
@@ -252,6 +253,29 @@ class Network(Frozen, Classifier):
             return sum(int(grid.unpack(planes, chunk.stop - chunk.start).sum()) for grid, planes in layers)
 
         return sum(parallel.each(count, parallel.chunks(len(pixels), self.chunk))) / len(pixels)
+
+    def cost(self, data: Any) -> Cost:
+        """The spikes, synaptic events and time that one example of ``data`` takes, at one tick of 1 ms for each layer.
+
+        The transduction is off chip, so only its spikes count. A chip adds splitters, which ``simulate`` counts too.
+        """
+        from .reference import patches  # That module imports this one.
+
+        if not len(pixels := self._pixels(data)):
+            raise InputError("There are no examples to count the cost of.")
+
+        def count(chunk: slice) -> list[np.ndarray]:
+            layers = propagate(self._parts, pixels[chunk])[1:]
+            return [grid.unpack(planes, chunk.stop - chunk.start).sum(0, np.int32) for grid, planes in layers]
+
+        counts = parallel.each(count, parallel.chunks(len(pixels), self.chunk))
+        rates, events = [sum(layer) / len(pixels) for layer in zip(*counts, strict=True)], 0.0
+        for part, given in zip(self.layers, rates, strict=False):
+            heard = patches(given[None][..., part.permutation], part.layer).sum((0, 1, 2))
+            synapses = np.abs(part.weights).reshape(part.layer.groups, -1, part.weights[0].size).sum(1)
+            events += float(heard @ synapses.ravel())
+        fired = float(sum(rate.sum() for rate in rates[1:]))
+        return Cost(float(rates[0].sum()), fired, fired, events, float(len(self.layers)))
 
     def votes(self, data: Any) -> np.ndarray:
         """The spikes of each class's output features, (N, classes)."""

@@ -11,5 +11,6 @@ from .fields import accuracy_coverage as accuracy_coverage
 from .fields import field_map as field_map
 from .fields import field_maps as field_maps
 from .sweeps import sweep as sweep
+from .trace import accuracy_against_arrival as accuracy_against_arrival
 from .trace import network_trace as network_trace
 from .training import learning_curves as learning_curves

@@ -11,6 +11,7 @@ from ..temporal.volleys import Volleys
 from . import column, style
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -86,6 +87,8 @@ def network_trace(network: "Network", image: object) -> "Figure":
     first, *middle, last = figure.subplots(1, len(widths), width_ratios=widths)
     if is_series:
         style.axes(first, xlabel="sample").plot(network.schema.values(image)[0, 0], linewidth=1)
+    elif network.schema.kind == "spikes" and network.schema.shape[0] == 1:
+        column.raster(Volleys.from_times(trace.stages[0].times.ravel()), first)
     else:
         pixels = network.schema.pixels(image)[0]
         first.imshow(
@@ -108,5 +111,22 @@ def network_trace(network: "Network", image: object) -> "Figure":
     answer = (
         "No answer" if trace.answer < 0 else f"Answer: {style.short(network.schema.classes)[trace.answer]}"
     )
-    last.set_title(style.plain(f"{answer}\nlead {trace.margin:.3g} ms"), size=9)
+    when = f"\n{trace.arrived_share:.0%} of inputs arrived" if trace.latency < np.inf else ""
+    last.set_title(style.plain(f"{answer}\nlead {trace.margin:.3g} ms{when}"), size=9)
     return figure
+
+
+def accuracy_against_arrival(curve: "pd.DataFrame", ax: "Axes | None" = None) -> "Axes":
+    """Accuracy as the last column's input arrives, from a ``curve`` of ``Network.arrival_curve``, on ``ax``.
+
+    >>> train, test = vl.datasets.load("spike-patterns")
+    >>> ax = vl.plot.accuracy_against_arrival(vl.temporal.fit(train, "early", epochs=1).arrival_curve(test))
+    """
+    ax = style.axes(ax, xlabel="share of the last column's input spikes arrived", ylabel="accuracy")
+    ax.plot(curve["share"], curve["accuracy"], ".-", color=style.BLUE, label="if no later spike is sent")
+    ax.plot(
+        curve["share"], curve["answered_rightly"], "--", color=style.ORANGE, label="already answered rightly"
+    )
+    ax.set(xlim=(0, 1.01), ylim=(-0.01, 1.02))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=8)
+    return ax

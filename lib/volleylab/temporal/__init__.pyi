@@ -24,7 +24,9 @@ from .network import Network as Network
 from .online import Online as Online
 from .online import online_design as online_design
 from .presets import preset as preset
+from .prototype import Prototype as Prototype
 from .responses import weight_function as weight_function
+from .reward import Early as Early
 from .reward import Reward as Reward
 from .rules import Batch as Batch
 from .rules import Rule as Rule
@@ -39,6 +41,9 @@ from .settings import Coding as Coding
 from .settings import Neuron as Neuron
 from .settings import Training as Training
 from .stdp import STDP as STDP
+from .strokes import Outline as Outline
+from .strokes import Upright as Upright
+from .timing import Timing as Timing
 from .trace import Trace as Trace
 from .training import Step as Step
 from .training import fit as fit

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..parallel import chunks
-from .column import Column, check_width, fire
+from ..params import param
+from .column import Column, check_width, fire, unit_length
 from .means import Means
 from .rules import Batch, Block, Feed, Rule, Setup
 from .volleys import Volleys
@@ -63,9 +64,14 @@ class ClassMean(Rule):
 class Winner(ClassMean):
     """The rule "winner": the same without labels, so that all of a column's neurons compete.
 
+    Where volleys differ in their number of spikes, the neuron with the largest weights would win them all.
+    ``equal_lengths`` prevents that.
+
     >>> vl.temporal.Excite(rule="winner").learning
-    Winner()
+    Winner(equal_lengths=False)
     """
+
+    equal_lengths: bool = param(False, "scale each neuron's weights to a length of w_max")
 
     supervised = False
 
@@ -90,7 +96,10 @@ class _Averaging:
         means = self.memory.joined(means, usual if batch.keep is None else batch.keep)
         if compete and (idle := means.volleys < 0.5).any():
             means = means.joined(means_of(self._restarts(volleys, teams, idle)))
-        weights = np.minimum(unit.gain * means.weights(unit.neuron.w_max, unit.silent), unit.neuron.w_max)
+        weights = means.weights(unit.neuron.w_max, unit.silent)
+        if getattr(unit.learning, "equal_lengths", False):
+            weights = unit.neuron.w_max * unit_length(weights)
+        weights = np.minimum(unit.gain * weights, unit.neuron.w_max)
         self.memory = means
         self.column = Column(weights.reshape(setup.shape), unit.neuron).with_reach(volleys, unit.reach)
 

@@ -1,6 +1,7 @@
 """From values to spikes. ``Coding`` is a table of each byte's value, from 0 to 1, on each of its lines."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,30 +12,68 @@ from ..datasets import Schema
 from ..errors import InputError
 from ..parallel import kernel
 from ..params import Settings, param, require
+from .distort import random_places
 from .kernels import Source
 from .settings import SLIDES, Coding, Neuron
 from .volleys import Volleys, as_numbers, assemble, from_local, room
 
 ONOFF = Coding()
+HEADROOM = 1.25
 
 
 @dataclass(frozen=True)
 class SpikeTimes(Settings):
-    """The coding of data that is already spikes: times (N, H, W, C) pass as they are, with infinity for silence.
+    """The coding of data that is already spikes: times (N, H, W, C) from each example's first, infinity for silence.
 
-    >>> vl.temporal.SpikeTimes(scale=0.001)(np.array([[[[0, 4000, np.inf]]]]), 24)
-    <0, 4, ->
+    It only changes the unit of time, so that ``span`` becomes ``t_max``. Later spikes are dropped, with a warning
+    that counts them. A fitted span is a quarter longer than the longest training example.
+
+    >>> vl.temporal.SpikeTimes().fit(np.array([0, 800.0]))(np.array([[[[0, 500, np.inf]]]]), 24)
+    <0, 12, ->
     """
 
-    scale: float = param(1.0, "milliseconds in one unit of the data's time", low=1e-30, high=1e30)
+    span: float | None = param(
+        None,
+        "the time, in the data's own unit, that becomes t_max; none to fit it",
+        kind=float,
+        low=1e-30,
+        high=1e30,
+    )
+
+    def fit(self, values: np.ndarray) -> "SpikeTimes":
+        """With a span that has room for every spike of ``values``, unless it has one already."""
+        longest = float(np.max(values, where=np.isfinite(values), initial=0))
+        return self.replace(span=self.span or HEADROOM * longest or 1)
 
     def __call__(self, values: np.ndarray, t_max: float) -> Volleys:
-        return Volleys.from_times(as_numbers(values, "times") * self.scale)
+        times, span = as_numbers(values, "times"), self.span or t_max
+        return Volleys.from_times(np.where(times <= span, times * (t_max / span), np.inf))
+
+    def dropped(self, values: np.ndarray) -> int:
+        """How many spikes of ``values`` come too late."""
+        return int(np.count_nonzero((values > (self.span or np.inf)) & (values < np.inf)))
+
+    def distort(self, values: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
+        """Each recording of a camera shifted, turned and stretched. A pixel takes the times of the nearest."""
+        count, height, width, _ = values.shape
+        if height == 1:
+            raise InputError(
+                "training.distortion moves a camera's pixels, but these spikes are on a row of lines."
+            )
+        rows, columns = np.rint(random_places(values.shape, strength, rng)).astype(int).swapaxes(0, 1)
+        return values[np.arange(count)[:, None, None], rows.clip(0, height - 1), columns.clip(0, width - 1)]
 
 
 def values_for(coding: Any, schema: Schema, data: Any) -> np.ndarray:
     """What a coding is given for ``data``. ``Coding`` takes bytes, whatever kind the data is."""
-    return schema.pixels(data) if isinstance(coding, Coding) else schema.values(data)
+    values = schema.pixels(data) if isinstance(coding, Coding) else schema.values(data)
+    if isinstance(coding, SpikeTimes) and (late := coding.dropped(values)):
+        warnings.warn(
+            f"{late:,} of {np.isfinite(values).sum():,} spikes come over {coding.span:.4g} after their example's "
+            "first, which is the model's span of time, and are dropped.",
+            stacklevel=2,
+        )
+    return values
 
 
 def blank_for(coding: Any, schema: Schema) -> np.ndarray:
@@ -84,17 +123,16 @@ def code_bytes(
     return out
 
 
+def checked_bytes(pixels: Any) -> np.ndarray:
+    """Images as the kernels take them."""
+    if getattr(pixels, "dtype", None) != np.uint8 or pixels.ndim != 4 or 0 in pixels.shape[1:]:
+        raise InputError("This coding takes bytes of shape (N, H, W, C), as Schema.pixels gives them.")
+    return np.require(pixels, requirements=("C", "W"))
+
+
 def code_images(pixels: np.ndarray, coding: Coding, t_max: float) -> Volleys:
     """One volley for each pixel of (N, H, W, C) bytes."""
-    t_max = Neuron.params()["t_max"].check("t_max", t_max)
-    if (
-        not isinstance(pixels, np.ndarray)
-        or pixels.dtype != np.uint8
-        or pixels.ndim != 4
-        or 0 in pixels.shape[1:]
-    ):
-        raise InputError("A Coding takes bytes of shape (N, H, W, C), as Schema.pixels gives them.")
-    pixels = np.require(pixels, requirements=("C", "W"))
+    pixels, t_max = checked_bytes(pixels), Neuron.params()["t_max"].check("t_max", t_max)
     if coding.edges:
         steps = np.clip(128 + coding.edges * np.arange(-255, 256), 0, 255).astype(np.uint8)
         plain, pixels = pixels, np.empty((*pixels.shape, 3), np.uint8)

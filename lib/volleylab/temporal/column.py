@@ -146,6 +146,11 @@ def check_width(column: Column, lines: int) -> None:
         raise InputError(f"The volleys have {lines} lines, but the column has {column.weights.shape[-1]}.")
 
 
+def unit_length(rows: np.ndarray) -> np.ndarray:
+    """Each row scaled to a length of 1, unless it is all zeros."""
+    return rows / np.maximum(1e-30, np.linalg.norm(rows, axis=1, keepdims=True))
+
+
 def lay_synapses(column: Column) -> np.ndarray:
     """The column's responses as (column, block, 3, line, lane)."""
     columns, neurons, lines = column.bank.shape

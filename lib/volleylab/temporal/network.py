@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..cost import Cost
 from ..datasets import Classifier, Dataset, Schema
 from ..errors import InputError
 from ..params import Frozen, Param, require
-from . import answers
+from . import answers, timing
 from .analyzer import Table, analyze
 from .chain import Chain, name_of
-from .coding import blank_for, values_for
+from .coding import SpikeTimes, blank_for, values_for
 from .column import Column
 from .design import Design
 from .diagnosis import network_faults
 from .settings import WTA
+from .timing import Timing
 from .trace import Trace
 from .units import Layer, Noise
 from .volleys import Volleys
@@ -151,6 +153,67 @@ class Network(Classifier, Frozen):
         spikes, examples = np.sum(self._map(count, data), axis=0)
         return float(spikes / max(1, examples))
 
+    def timing(self, data: Dataset) -> Timing:
+        """What the last unit owes to timing on ``data``, and how early it answers.
+
+        >>> train, test = vl.datasets.load("yin-yang")
+        >>> timing = vl.temporal.fit(train, epochs=2).timing(test)
+        >>> timing.accuracy > 0.9, timing.flattened_accuracy < 0.4
+        (True, True)
+        """
+
+        def judge(inputs: Volleys) -> list[np.ndarray]:
+            given, shares = self._answer(inputs)
+            return [given, self._answer(timing.flattened(inputs))[0], shares]
+
+        targets, (given, flat, shares) = self._on_last_inputs(judge, data)
+        dropped = self.coding.dropped(self.schema.values(data)) if isinstance(self.coding, SpikeTimes) else 0
+        accuracies = (float(np.mean((found == targets) & (found >= 0))) for found in (given, flat))
+        return Timing(*accuracies, float(shares.mean()), dropped)  # type: ignore[call-arg]
+
+    def arrival_curve(self, data: Dataset, points: int = 20) -> "pd.DataFrame":
+        """Accuracy against the ``share`` of the last unit's input spikes that have arrived.
+
+        ``accuracy`` is that of the race if no later spike is sent. ``answered_rightly`` is the share of the examples
+        whose right answer has already come when all are sent.
+        """
+        import pandas as pd
+
+        shares = np.linspace(0, 1, Param(20, "", int, low=1, high=1000).check("points", points) + 1)
+
+        def judge(inputs: Volleys) -> list[np.ndarray]:
+            cut = [self._answer(timing.until(inputs, at))[0] for at in timing.moments_of(inputs, shares)]
+            return [np.transpose(cut), self._answer(inputs)[1]]
+
+        targets, (given, arrived) = self._on_last_inputs(judge, data)
+        right = (given == targets[:, None]) & (given >= 0)
+        already = right[:, -1:] & (arrived[:, None] <= shares + 1e-9)
+        return pd.DataFrame({"share": shares, "accuracy": right.mean(0), "answered_rightly": already.mean(0)})
+
+    def cost(self, data: Any) -> Cost:
+        """The spikes, synaptic events and time that one example of ``data`` takes. Latency leaves out silent races."""
+
+        def count(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            stages = list(self._chain.stages(values))
+            answered = timing.first_times(stages[-1])
+            work = np.sum(
+                [
+                    timing.work_of(*step, answered)
+                    for step in zip(self.units, stages, stages[1:], strict=False)
+                ],
+                axis=0,
+            )
+            fired, inhibited, events = work
+            spoke = answered < np.inf
+            waits = answered[spoke] - timing.first_times(stages[0])[spoke]
+            return np.array([len(values), len(stages[0].lines), fired, fired - inhibited, events]), waits
+
+        sums, parts = zip(*self._map(count, data), strict=True)
+        (examples, *totals), waits = np.sum(sums, axis=0).tolist(), np.concatenate(parts)
+        if not examples:
+            raise InputError("There are no examples to count the cost of.")
+        return Cost(*(total / examples for total in totals), float(waits.mean()) if len(waits) else np.inf)  # type: ignore[call-arg]
+
     def tap(self, data: Any, unit: int, field: int | None = None) -> Volleys:
         """What leaves unit number ``unit``: every field's volley for each example in turn, or one field's.
 
@@ -184,6 +247,24 @@ class Network(Classifier, Frozen):
         values = self._values(data)
         sample = values[:: max(1, len(values) // self._chain.chunk)]
         return network_faults(self, list(self._chain.stages(sample))) if len(sample) else []
+
+    def _answer(self, inputs: Volleys) -> tuple[np.ndarray, np.ndarray]:
+        """The last unit's answers to its ``inputs``, and the share of them that had arrived by each."""
+        outputs = answers.by_class(self.units[-1](inputs), len(self.schema.classes))
+        return answers.answers(outputs, self.window), timing.arrived_shares(
+            inputs, timing.first_times(outputs)
+        )
+
+    def _on_last_inputs(
+        self, judge: Callable[[Volleys], list[np.ndarray]], data: Dataset
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The targets, and the arrays that ``judge`` makes of what enters the last unit, joined over the examples."""
+        require("data", data, Dataset, "a Dataset with labels")
+        if not len(targets := self.schema.targets(data)):
+            raise InputError("There are no examples to measure the timing on.")
+        below = dataclasses.replace(self._chain, units=self.units[:-1])
+        parts = self._map(lambda values: judge(below.run(values)), data)
+        return targets, [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
     def _values(self, data: Any) -> np.ndarray:
         return values_for(self.coding, self.schema, data)

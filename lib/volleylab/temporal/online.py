@@ -256,11 +256,13 @@ class Online(Settings):
 def online_design(data: Dataset) -> Design:
     """The design for one pass over a stream like ``data``: the preset "best", with the margin rule for reward.
 
+    Images are coded byte by byte, since the first few would be too few to fit a coding to.
+
     >>> design = vl.temporal.online_design(vl.datasets.load("digits")[0])
     >>> design.units[0].rule, design.units[-1].rule
     ('winner', 'margin')
     """
-    design = presets.preset("best", data)
+    design = presets.for_bytes("best", data) if data.layout.kind == "image" else presets.preset("best", data)
     *hidden, last = design.units
     if getattr(last, "rule", None) != "reward":
         return design

@@ -1,23 +1,33 @@
 """Ready designs, fitted to the data. Their settings were chosen on validation examples."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..datasets import Dataset, Schema
+from ..errors import InputError
 from ..params import Param
+from .averaging import Winner
 from .coding import SpikeTimes
 from .curve import Curve
 from .design import Design
 from .linear import Delta
+from .reward import Early
 from .rules import Rule
 from .samples import Samples
 from .scan import Scan
 from .settings import PRESETS, WTA, Coding, Neuron, Training
+from .strokes import Outline, Upright
 from .units import Excite, Pool
 
-# A slow rise lets every input arrive before the answer, and keeps each slope in proportion to its weight.
-ANSWER = Excite(rule="reward", reach=0.1, neuron=Neuron(t_rise=400, t_fall=400, slope=1, dilate=1))
+SMALL = 16  # Pixels a side, under which an image has no room for wide fields.
+# A slow rise keeps each slope in proportion to its weight.
+SLOW = Neuron(t_rise=400, t_fall=400, slope=1, dilate=1)
+ANSWER = Excite(rule="reward", reach=0.1, neuron=SLOW)  # It fires after all of its inputs.
+# For inputs on which most lines are silent. A field with few spikes fires late, so the column above waits longer.
+SPARSE = Excite(rule=Winner(equal_lengths=True), shared=True, reach=0.05, neuron=SLOW)
+PATIENT = ANSWER.replace(neuron=SLOW.replace(t_max=96, t_rise=1600))
 
 
 class _Recipe(NamedTuple):
@@ -61,6 +71,10 @@ def _for_steps(design: Design) -> Design:
     Above a hidden layer the classes would tie even so, and the last column takes a ramp, which parts them.
     """
     *hidden, last = design.units
+    if last.rule == "prototype":
+        raise InputError(
+            "Steps cannot match patterns of spike times. Choose a response that rises, such as ramp."
+        )
     if not hidden:
         return design.replace(units=[last.replace(reach=0.5)])
     hidden = [unit.replace(reach=0.8) if isinstance(unit, Excite) else unit for unit in hidden]
@@ -68,28 +82,38 @@ def _for_steps(design: Design) -> Design:
 
 
 def _with_triangles(name: str, data: Dataset) -> Design:
-    best = Param("quick", "", str, choices=PRESETS).check("preset", name) == "best"
+    Param("quick", "", str, choices=PRESETS).check("preset", name)
     schema = Schema.learn(data)
+    has_fields = min(schema.shape[:2]) >= SMALL
     if schema.kind == "series":
-        return for_series(Delta(), 48 if best else 24).replace(training=Training(epochs=1))
+        if name == "early":
+            raise InputError("The preset 'early' cannot take series: their scan waits for the last sample.")
+        return for_series(Delta(), 48 if name == "best" else 24).replace(training=Training(epochs=1))
+    if schema.kind == "spikes" and not has_fields:
+        return _for_lines(name, schema, data)
+    if schema.kind == "spikes":
+        design = _for_cameras(name, schema, data)
+    else:
+        design = for_bytes("best" if name == "best" else "quick", data)
+        if name != "quick" and has_fields and design.coding == Coding():
+            design = _for_strokes(name, design, schema, data)
+    return _answering_early(design) if name == "early" else design
+
+
+def for_bytes(name: str, data: Dataset) -> Design:
+    """The design "quick" or "best" for images or a table, in which each byte is coded by itself."""
+    schema = Schema.learn(data)
     height, width, channels = schema.shape
-    repeats = min(60, (100_000 if best else 20_000) // len(data))  # A small set is shown more often.
-    if min(height, width) < 6 or schema.kind == "spikes":
-        lone = (
-            SpikeTimes(ANSWER.neuron.t_max / schema.high[0])
-            if schema.kind == "spikes"
-            else Coding("graded", 3)
-        )
-        return Design((ANSWER.replace(reach=0.06),), lone, Training(max(5, repeats), 0.06, 0.012))
+    if min(height, width) < 6:
+        training = Training(_epochs(5, name, data), 0.06, 0.012)
+        return Design((ANSWER.replace(reach=0.06),), Coding("graded", 3), training)
 
     # One cut suits strokes on a plain ground. Shaded images need grey levels, and edges.
     sample = schema.pixels(data[:: max(1, len(data) // 200)])
     shaded = np.mean((sample >= 32) & (sample < 224)) > 0.2
     coding = Coding(cuts=2, edges=3 if channels == 1 else 2) if shaded else Coding()
-    small = min(height, width) < 16
-    stride = max(1, min(round(max(height, width) / 32), min(height, width) // 8))
-    recipe = RECIPES[name, bool(shaded)]
-    size, pool = (3, Pool(2, 1)) if small else (recipe.size + stride - 1, recipe.pool)
+    stride, recipe = _stride(schema), RECIPES[name, bool(shaded)]
+    size, pool = (3, Pool(2, 1)) if min(height, width) < SMALL else (recipe.size + stride - 1, recipe.pool)
     pool = pool.replace(size=min(np.max(pool.size), (min(height, width) - size) // stride + 1))
     neuron = Neuron(t_rise=recipe.t_rise, slope=1, dilate=0.5)
     first = Excite(
@@ -101,5 +125,66 @@ def _with_triangles(name: str, data: Dataset) -> Design:
         reach=0.22,
         neuron=neuron,
     )
-    training = Training(max(recipe.epochs, repeats), 0.06, 0.015, recipe.distortion)
+    training = Training(_epochs(recipe.epochs, name, data), 0.06, 0.015, recipe.distortion)
     return Design((first, WTA(0.3), pool, ANSWER), coding, training)
+
+
+def _for_strokes(name: str, plain: Design, schema: Schema, data: Dataset) -> Design:
+    """The images stand upright if that brings each class together, and "best" codes their outlines."""
+    if name == "best":
+        first, _, pool, _ = plain.units
+        sparse = SPARSE.replace(size=first.size, stride=first.stride, neurons=320)
+        plain = Design((sparse, WTA(3), pool, PATIENT), Outline(), plain.training)
+    sample = data[np.random.default_rng(0).permutation(len(data))[:2000]]
+    pixels, targets = schema.pixels(sample), schema.targets(sample)
+    upright = Upright(plain.coding).fit(pixels)
+    helps = _nearest_mean_score(upright.images(pixels), targets) > _nearest_mean_score(pixels, targets)
+    return plain.replace(coding=upright) if helps else plain
+
+
+def _nearest_mean_score(pixels: np.ndarray, targets: np.ndarray) -> float:
+    rows, classes = pixels.reshape(len(pixels), -1).astype(np.float32), np.unique(targets)
+    means = np.array([rows[targets == target].mean(axis=0) for target in classes])
+    return np.mean(classes[(2 * rows @ means.T - (means**2).sum(axis=1)).argmax(axis=1)] == targets)
+
+
+def _for_cameras(name: str, schema: Schema, data: Dataset) -> Design:
+    """A large sensor is first pooled to about 32 pixels a side."""
+    stride = _stride(schema)
+    shrink = [Pool(stride, stride)] if stride > 1 else []
+    pool = Pool(min(5, min(schema.shape[:2]) // stride - 4), 3)
+    units = *shrink, SPARSE.replace(size=5, neurons=256 if name == "best" else 128), WTA(0.5), pool, PATIENT
+    return Design(units, SpikeTimes(), Training(_epochs(4, name, data), 0.06, 0.015, 1))
+
+
+def _for_lines(name: str, schema: Schema, data: Dataset) -> Design:
+    """One column of prototypes, which hears the spikes themselves."""
+    classes, lines = len(schema.classes), math.prod(schema.shape)
+    neurons = max(1, min(128 if name == "best" else 64, 1_000_000 // (classes * lines)))
+    unit = Excite(
+        rule="prototype", neurons=neurons, reach=0.008, neuron=SLOW.replace(t_rise=4000, t_fall=4000)
+    )
+    if name == "early":
+        values = schema.values(data[:: len(data) // 200 + 1])
+        times = SpikeTimes().fit(np.array(schema.high))(values, SLOW.t_max).spike_times
+        leads = np.maximum(0, np.quantile(times, 0.4) - times)
+        unit = unit.replace(reach=max(1e-6, math.sqrt(np.mean(leads**2)) / unit.neuron.t_rise))
+    epochs = min(200, max(3, (400_000 if name == "best" else 100_000) // len(data)))
+    return Design([unit], SpikeTimes(), Training(epochs, rate=0.4))
+
+
+def _answering_early(design: Design) -> Design:
+    """A wider window lets second-best matches through, which give the column more to choose from."""
+    *hidden, last = design.units
+    hidden = [WTA(2 * unit.window) if isinstance(unit, WTA) else unit for unit in hidden]
+    training = design.training.replace(rate=0.2, margin=0.012)
+    return design.replace(units=[*hidden, last.replace(rule=Early(), reach=0)], training=training)
+
+
+def _stride(schema: Schema) -> int:
+    return max(1, min(round(max(schema.shape[:2]) / 32), min(schema.shape[:2]) // 8))
+
+
+def _epochs(least: int, name: str, data: Dataset) -> int:
+    """A small set is shown more often."""
+    return max(least, min(60, (100_000 if name == "best" else 20_000) // len(data)))

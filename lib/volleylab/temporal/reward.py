@@ -1,8 +1,12 @@
 """The reward rule, which corrects the last column from its mistakes."""
 
+import dataclasses
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..errors import InputError
+from ..params import param
 from . import kernels
 from .column import Column, lay_synapses, working_space
 from .fields import alone
@@ -27,6 +31,34 @@ class Reward(Rule):
         if setup.columns != 1 or setup.classes < 2:
             raise InputError("The rule 'reward' needs a single column, and at least two classes.")
         return _Correcting(setup)
+
+
+@dataclass(frozen=True)
+class Early(Reward):
+    """The reward rule, from a threshold that the column reaches when a ``share`` of its inputs has arrived.
+
+    Only spikes that come before the answer learn, so it learns to decide from those. The unit's reach must be 0.
+
+    >>> train, test = vl.datasets.load("digits")
+    >>> vl.temporal.preset("early", train).units[-1].rule
+    Early(share=0.48)
+    """
+
+    share: float = param(
+        0.48, "share of a volley's spikes by which the untrained column fires", low=0.01, high=1
+    )
+
+    def start(self, setup: Setup) -> "_Correcting":
+        if setup.unit.reach:
+            raise InputError("The rule Early sets the threshold itself. Give reach=0.")
+        if not setup.column:
+            column, sample = setup.first_column(), setup.sample.volleys
+            spiking = [sample[number] for number in np.flatnonzero(sample.counts)]
+            first = column.replace(weights=column.bank[0, :1])
+            levels = [first.potentials(one, np.quantile(one.spike_times, self.share)) for one in spiking]
+            neuron = column.neuron.replace(threshold=max(0.001, float(np.median(levels or 0))))
+            setup = dataclasses.replace(setup, column=column.replace(neuron=neuron))
+        return super().start(setup)
 
 
 class _Correcting:

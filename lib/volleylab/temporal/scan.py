@@ -202,6 +202,16 @@ class Scanner(Frozen):
     def with_bits(self, bits: int) -> "Scanner":
         return self.replace(banks=tuple(bank.with_bits(bits) for bank in self.banks))
 
+    def work(self, volleys: Volleys) -> tuple[int, int, int]:
+        """The spikes fired, the spikes inhibited and the synaptic events, taking one winner in each column."""
+        lengths, fired, lost, events = _series(check_volleys(volleys), self.t_max)[1], 0, 0, 0
+        for bank in self.banks:
+            places = int(((lengths - 1) // max(1, bank.dilation // PLACES_PER_CELL) + 1).sum())
+            fired += NEURONS * (places + len(POOLS) * len(lengths))
+            lost += (NEURONS - LANES) * places
+            events += places * (int(np.count_nonzero(bank.patterns)) + 2 * NEURONS + LANES)
+        return fired, lost, events
+
     def __call__(self, volleys: Volleys) -> Volleys:
         if check_volleys(volleys).width != self.width:
             raise InputError(f"The volleys have {volleys.width} lines, but the scan has {self.width}.")

@@ -11,7 +11,7 @@ from .curve import Curve
 if TYPE_CHECKING:
     from .volleys import Volleys
 
-PRESETS = ("quick", "best")
+PRESETS = ("quick", "best", "early")
 RESPONSES = ("triangle", "ramp", "step", "biexponential")
 THRESHOLD_PER_SPIKE = 2.125  # The slides' 34, over the 16 spikes of a 4x4 field.
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..params import Param
-from . import answers
+from . import answers, timing
 from .chain import name_of
 from .units import Layer
 from .volleys import Volleys
@@ -31,7 +31,8 @@ class Trace:
     """One example's way through a network's ``units``. Made by ``Network.trace``.
 
     ``stages`` starts with the coding's spikes. ``class_times`` has each class's first spike, ``margin`` is the
-    first's lead over the second, and ``answer`` is a class index, or -1 for an abstention.
+    first's lead over the second, and ``answer`` is a class index, or -1 for an abstention. The first class fires
+    ``latency`` ms after the coding's first spike, when ``arrived_share`` of the last unit's input spikes have come.
 
     ``volley`` is what the last unit received. ``evidence`` is, for each cell that fed it, the potential that the
     cell gave ``winner`` less what it gave ``runner_up`` (the two earliest classes' first neurons) at the winner's
@@ -52,6 +53,8 @@ class Trace:
     runner_up: int
     evidence: np.ndarray
     units: tuple[Any, ...]
+    latency: float
+    arrived_share: float
 
     @classmethod
     def of(cls, network: "Network", spikes: list[Volleys]) -> "Trace":
@@ -68,6 +71,7 @@ class Trace:
         if isinstance(last, Layer) and (crossing := last.column.crossings(volley)[winner]) < np.inf:
             given = last.column.contributions(volley, crossing)
             evidence.flat[cells] = (given[winner] - given[runner_up]).reshape(len(cells), -1).sum(axis=1)
+        answered = timing.first_times(outputs)
         return cls(
             stages,
             outputs.times[0],
@@ -78,6 +82,8 @@ class Trace:
             runner_up,
             evidence,
             network.units,
+            float(answered[0] - np.nan_to_num(timing.first_times(spikes[0])[0])),
+            float(timing.arrived_shares(spikes[-2], answered)[0]),
         )
 
     def received(self, unit: int, field: int = 0) -> Volleys:

@@ -17,13 +17,21 @@ from .chain import Examples, Progress
 from .column import Column, respond
 from .fields import Fields, Pair, lay_out
 from .margin import Margin
+from .prototype import Prototype
 from .reward import Reward
 from .rules import Rule
 from .settings import WTA, Mean, Neuron, refuse_idle
 from .stdp import STDP
 from .volleys import Volleys, assemble, check_volleys, pool
 
-RULES = {"mean": ClassMean(), "winner": Winner(), "reward": Reward(), "margin": Margin(), "stdp": STDP()}
+RULES = {
+    "mean": ClassMean(),
+    "winner": Winner(),
+    "reward": Reward(),
+    "prototype": Prototype(),
+    "margin": Margin(),
+    "stdp": STDP(),
+}
 MOST_SYNAPSES = 100_000_000
 CORNER = Param((1, 1), "", int, low=1, high=4096, pair=True)
 

@@ -41,6 +41,10 @@ def answer(result: Result) -> markup.Html:
     lead = f"{names[first]} fires {trace.margin:.3g} ms before {names[second]}"
     if trace.answer >= 0:
         why = f"{lead}, which is outside {window}." if trace.margin < np.inf else "No other class fires."
+        why += (
+            f" The answer came after {trace.latency:.3g} ms, when {trace.arrived_share:.0%} of the last column's "
+            "input spikes had arrived."
+        )
         return _verdict(
             tag("span", "Answer: ", markup.badge(first, names[first])), why, len(names[first]) > 24
         )
