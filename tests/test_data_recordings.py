@@ -28,6 +28,11 @@ def test_several_channels_are_asked_about():
     source = {"a.npz": npz(x=SERIES, y=LABELS)}
     with pytest.raises(Unsettled, match="--layout series or --layout 3x40"):
         load(source)
+    for given in SERIES, [SERIES[0], SERIES[1, :, :30]] * 10:
+        with pytest.raises(Unsettled, match='layout="series"'):
+            vl.TemporalClassifier().fit(given, LABELS)
+    images = Schema.learn(read(source, layout="3x40"))
+    assert images.pixels(read(source, images)).shape == (20, 3, 40, 1)
     schema = Schema.learn(read(source, layout="series"))
     expected = SERIES.transpose(0, 2, 1)[:, None].astype(np.float32)
     for given in read(source, schema), SERIES, list(SERIES):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import eedn, temporal
 from .datasets import Dataset, diagnose
-from .datasets.recordings import are_events
+from .datasets.recordings import are_events, are_unequal
 from .errors import InputError
 from .params import Param
 from .temporal.presets import for_series
@@ -39,7 +39,12 @@ class _Estimator(ClassifierMixin, BaseEstimator):
 
     def _has_times(self, X: Any) -> bool:
         """Series and spikes may have gaps and unequal lengths, which scikit-learn's own checks would refuse."""
-        return self.layout in ("series", "spikes") or are_events(X) or isinstance(X, temporal.Volleys)
+        return (
+            self.layout in ("series", "spikes")
+            or are_events(X)
+            or are_unequal(X)
+            or isinstance(X, temporal.Volleys)
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a table, images, series or spikes, in any form that ``Dataset`` takes."""

@@ -10,7 +10,8 @@ from ..errors import InputError
 from ..files import reading
 from . import limits
 from .dataset import Dataset
-from .layout import check_sizes
+from .layout import Layout
+from .schema import Schema
 from .sources import Files, head, role_of, unpacked
 
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
@@ -61,7 +62,7 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
     return shape, dtype
 
 
-def read_arrays(files: Files, name: str, layout: str, ask: bool) -> Dataset:
+def read_arrays(files: Files, name: str, layout: str, schema: Schema | None) -> Dataset:
     """One array of examples, or one of events with their starts; and at most one array of labels."""
     headers = {}
     for file in files:
@@ -70,8 +71,10 @@ def read_arrays(files: Files, name: str, layout: str, ask: bool) -> Dataset:
     limits.check_unpacked(sum(math.prod(shape) * dtype.itemsize for shape, dtype in headers.values()))
     chosen = _choose(headers)
     shape, dtype = headers[chosen["examples"]]
+    if layout == "auto" and schema and shape[1:] == schema.shape[:2]:
+        layout = "{}x{}".format(*shape[1:])
     if len(shape) > 1 and dtype.names is None:
-        check_sizes(shape[1:], layout, ask)
+        Layout.of(shape[1:], layout)  # Examples that are too large are refused before they are read.
     arrays = {}
     for role, file in chosen.items():
         with reading(name if name.endswith(file) else file, "an array"), files[file].open() as stream:

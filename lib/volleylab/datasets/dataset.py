@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, Unsettled
 from . import limits, recordings
 from .layout import Layout, flat_image
 
@@ -75,6 +75,8 @@ class Dataset:
             images, layout = (
                 (maps, Layout(maps.shape[1:], "spikes")) if is_grid else (maps[:, 0, 0], "spikes")
             )
+        if layout == "auto" and recordings.are_unequal(images):
+            raise Unsettled("The examples differ in length, as only series may.", "layout", ("series",))
         self.images = numbers(recordings.padded(images) if layout == "series" else images)
         if self.images.ndim < 2 or not len(self.images):
             raise InputError(

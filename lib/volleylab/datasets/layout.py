@@ -47,6 +47,11 @@ class Layout(NamedTuple):
             return cls((1, length, channels), name, channels_first=True).checked()
         if name == "spikes":
             return (cls((1, count, 1)) if is_row else _image(sizes))._replace(kind=name).checked()
+        if name == "auto" and len(sizes) == 2 and max(sizes) > LONGEST_ASPECT * min(sizes):
+            question = (
+                f"Each example is {sizes[0]:,} by {sizes[1]:,} values, so it may be a series or an image."
+            )
+            raise Unsettled(question, "layout", ("series", f"{sizes[0]}x{sizes[1]}"))
         layout = _image(sizes).checked() if name == "auto" else cls.parse(name)
         if math.prod(layout.shape) != count:
             raise InputError(
@@ -103,14 +108,6 @@ def _image(sizes: tuple[int, ...]) -> Layout:
     if channels_first and first != middle:
         return Layout((middle, last, first), channels_first=True)
     return Layout((first, middle, last))
-
-
-def check_sizes(sizes: tuple[int, ...], name: str, ask: bool) -> None:
-    """Refuse, from a file's header, examples that are too large or, with ``ask``, that may be series."""
-    if ask and name == "auto" and len(sizes) == 2 and 1 < min(sizes) < max(sizes) / LONGEST_ASPECT:
-        question = f"Each example is {sizes[0]:,} by {sizes[1]:,} values, so it may be a series or an image."
-        raise Unsettled(question, "layout", ("series", f"{sizes[0]}x{sizes[1]}"))
-    Layout.of(sizes, name)
 
 
 def flat_image(rows: np.ndarray, names: tuple[str, ...], ask: bool) -> Layout | None:

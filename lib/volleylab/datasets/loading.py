@@ -231,7 +231,7 @@ def _read(parts: Parts, part: str, how: Options, schema: Schema | None) -> Datas
         shape = schema.shape if schema else None if layout == "auto" else Layout.parse(layout).shape
         return read_pictures(files, name, how.label, shape, schema)
     if parts.format == "arrays":
-        data = read_arrays(files, name, layout, ask=schema is None)
+        data = read_arrays(files, name, layout, schema)
     elif len(files) > 1:
         raise InputError(
             f"It holds several tables ({listed(list(files))}). Give the path of one, with its labels as a column."

@@ -15,6 +15,11 @@ def are_events(examples: Any) -> bool:
     return is_list and isinstance(examples[0], np.ndarray) and examples[0].dtype.names is not None
 
 
+def are_unequal(examples: Any) -> bool:
+    """Whether ``examples`` is a list of arrays that differ in shape."""
+    return isinstance(examples, list | tuple) and len({getattr(one, "shape", None) for one in examples}) > 1
+
+
 def first_spikes(recordings: Any) -> tuple[np.ndarray, str]:
     """Each line's first event as (N, y, x, p), in ms from its recording's start; and a sentence on the rest."""
     for index, events in enumerate(recordings):
