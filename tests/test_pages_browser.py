@@ -17,8 +17,11 @@ from playwright.sync_api import expect
 
 import volleylab as vl
 
-# Holds up the browser's first module for longer than anywidget waits.
+# Holds up the browser's first module for longer than anywidget's 2 s. Whether the module or that timer then
+# comes first is chance, so the timer is made to run out at once, for every widget.
 STALL = """
+const timeout = AbortSignal.timeout.bind(AbortSignal);
+AbortSignal.timeout = (ms) => timeout(ms === 2000 ? 0 : ms);
 const create = URL.createObjectURL;
 URL.createObjectURL = (blob) => {
   URL.createObjectURL = create;
@@ -156,7 +159,7 @@ def test_a_stall_while_loading_leaves_the_page_whole(visit, digits):
     expect(page.get_by_role("alert")).to_contain_text("threshold is -1")
     page.get_by_role("button", name="Link").click()
     expect(page.locator("dialog")).to_be_visible()
-    assert any("Failed to initialize" in problem for problem in page.problems)  # The stall did happen.
+    assert any("Failed to initialize" in problem for problem in page.problems)  # anywidget did give up.
     page.problems[:] = [problem for problem in page.problems if "Failed to initialize" not in problem]
 
 
