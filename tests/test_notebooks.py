@@ -124,7 +124,7 @@ def test_notebook_is_stored_clean_with_short_cells_and_live_links(path):
 
 
 def test_ten_lessons_use_the_whole_key_in_order():
-    assert len(LESSONS) == 10
+    assert len(LESSONS) == 11
     cells = [cell for path in LESSONS for cell in tagged(read(path), "exercise")]
     assert [re.search(r'check\("(.+?)"', cell.source)[1] for cell in cells] == list(answer_key())
 

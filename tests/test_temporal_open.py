@@ -171,7 +171,8 @@ def test_a_design_takes_spikes_as_they_are_from_any_clock():
         assert_array_equal(network.columns[0].weights, found[0] if found else network.columns[0].weights)
         found.append(network.columns[0].weights)
         assert network.score(data[200:]) > 0.95
-    assert_allclose(found[0], vl.Column.fit(Volleys.from_times(times[:200]), labels[:200]).weights, atol=1e-5)
+    scaled = Volleys.from_times(times[:200] * 24 / network.coding.span)
+    assert_allclose(found[0], vl.Column.fit(scaled, labels[:200]).weights, atol=1e-5)
 
 
 @pytest.mark.parametrize(
