@@ -99,13 +99,13 @@ def test_silent_lines_and_silent_examples_are_learned_around(patterns):
     train[::50] = test[0] = np.nan
     network = fit(vl.Dataset(train, patterns[0].labels, layout="spikes"))
     data = vl.Dataset(test, patterns[1].labels, layout="spikes")
-    assert network.classify(data)[0] == -1 and network.score(data) > 0.8
+    assert network.classify(data)[0] == -1 and network.score(data) > 0.95
     assert np.isfinite(network.cost(data).latency) and network.trace(data[0]).latency == np.inf
 
 
 @pytest.mark.parametrize("side", [20, 64])
 def test_a_camera_network_reads_the_direction_of_motion(side):
-    assert fit(sweeps(60, 0, side), epochs=3).score(sweeps(40, 1, side)) > 0.9
+    assert fit(sweeps(120, 0, side), epochs=20).score(sweeps(40, 1, side)) > 0.9
 
 
 @pytest.mark.parametrize("name", ["spike-patterns", "mnist-sample"])
@@ -237,8 +237,5 @@ def test_spikes_work_in_estimators_streams_and_tuning(patterns):
     )
     learner, answers = temporal.Online.start(train[:20], classes=range(10)).learn(train)
     assert np.mean(answers[-300:] == train.labels[-300:]) > 0.95 and learner.network.score(test) > 0.95
-    tuning = vl.studies.search(vl.studies.TemporalTask(train[:500]), trials=2)
-    assert (
-        len({trial.heldout_accuracy for trial in tuning.trials} - {0}) >= 1
-        and tuning.best.heldout_accuracy > 0.8
-    )
+    tuning = vl.studies.tune(vl.studies.TemporalTask(train[:500], train[500:700]), trials=2)
+    assert len(tuning.trials) == 2 and tuning.best.heldout_accuracy > 0.9

@@ -27,7 +27,7 @@ SLOW = Neuron(t_rise=400, t_fall=400, slope=1, dilate=1)
 ANSWER = Excite(rule="reward", reach=0.1, neuron=SLOW)  # It fires after all of its inputs.
 # For inputs on which most lines are silent. A field with few spikes fires late, so the column above waits longer.
 SPARSE = Excite(rule=Winner(equal_lengths=True), shared=True, reach=0.05, neuron=SLOW)
-PATIENT = ANSWER.replace(neuron=SLOW.replace(t_max=96, t_rise=1600))
+PATIENT = ANSWER.replace(reach=0.03, neuron=SLOW.replace(t_max=96, t_rise=1600))
 
 
 class _Recipe(NamedTuple):
@@ -134,7 +134,8 @@ def _for_strokes(name: str, plain: Design, schema: Schema, data: Dataset) -> Des
     if name == "best":
         first, _, pool, _ = plain.units
         sparse = SPARSE.replace(size=first.size, stride=first.stride, neurons=320)
-        plain = Design((sparse, WTA(3), pool, PATIENT), Outline(), plain.training)
+        training = plain.training.replace(epochs=_epochs(14, name, data), margin=0.01)
+        plain = Design((sparse, WTA(3), pool, PATIENT), Outline(), training)
     sample = data[np.random.default_rng(0).permutation(len(data))[:2000]]
     pixels, targets = schema.pixels(sample), schema.targets(sample)
     upright = Upright(plain.coding).fit(pixels)
@@ -153,8 +154,10 @@ def _for_cameras(name: str, schema: Schema, data: Dataset) -> Design:
     stride = _stride(schema)
     shrink = [Pool(stride, stride)] if stride > 1 else []
     pool = Pool(min(5, min(schema.shape[:2]) // stride - 4), 3)
-    units = *shrink, SPARSE.replace(size=5, neurons=256 if name == "best" else 128), WTA(0.5), pool, PATIENT
-    return Design(units, SpikeTimes(), Training(_epochs(4, name, data), 0.06, 0.015, 1))
+    units = *shrink, SPARSE.replace(size=5, neurons=256 if name == "best" else 128), WTA(0.5), pool
+    return Design(
+        (*units, PATIENT.replace(reach=0.008)), SpikeTimes(), Training(_epochs(4, name, data), 0.06, 0.008, 1)
+    )
 
 
 def _for_lines(name: str, schema: Schema, data: Dataset) -> Design:
@@ -164,11 +167,12 @@ def _for_lines(name: str, schema: Schema, data: Dataset) -> Design:
     unit = Excite(
         rule="prototype", neurons=neurons, reach=0.008, neuron=SLOW.replace(t_rise=4000, t_fall=4000)
     )
-    if name == "early":
-        values = schema.values(data[:: len(data) // 200 + 1])
-        times = SpikeTimes().fit(np.array(schema.high))(values, SLOW.t_max).spike_times
-        leads = np.maximum(0, np.quantile(times, 0.4) - times)
-        unit = unit.replace(reach=max(1e-6, math.sqrt(np.mean(leads**2)) / unit.neuron.t_rise))
+    values = schema.values(data[:: len(data) // 200 + 1])
+    times = SpikeTimes().fit(np.array(schema.high))(values, SLOW.t_max).spike_times
+    # The longer a neuron waits, the more a missing spike outweighs the times of the others.
+    if len(times) and (name == "early" or len(times) < 0.99 * values.size):
+        leads = np.maximum(0, np.quantile(times, 0.4 if name == "early" else 0.7) - times)
+        unit = unit.replace(reach=max(0.1, math.sqrt(np.mean(leads**2))) / unit.neuron.t_rise)
     epochs = min(200, max(3, (400_000 if name == "best" else 100_000) // len(data)))
     return Design([unit], SpikeTimes(), Training(epochs, rate=0.4))
 

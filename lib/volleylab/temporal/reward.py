@@ -41,11 +41,11 @@ class Early(Reward):
 
     >>> train, test = vl.datasets.load("digits")
     >>> vl.temporal.preset("early", train).units[-1].rule
-    Early(share=0.48)
+    Early(share=0.45)
     """
 
     share: float = param(
-        0.48, "share of a volley's spikes by which the untrained column fires", low=0.01, high=1
+        0.45, "share of a volley's spikes by which the untrained column fires", low=0.01, high=1
     )
 
     def start(self, setup: Setup) -> "_Correcting":
