@@ -15,12 +15,14 @@ VIEWS = {
     "neuron": ("data=digits", ".vl-card:has(.vl-spikes)"),
     "field": ("", ".vl-main > .vl-row"),
     "network": ("", ".vl-card:has(.vl-answer)"),
+    "learning": ("speed=fast", ".vl-row:has(> .vl-answers)"),
     "training": ("data=digits", ".vl-main"),
     "chip": ("data=digits", ".vl-main"),
 }
 
 with browsing.Demo() as demo, browsing.chromium() as browser:
-    for name, (query, part) in VIEWS.items():
+    for name in sys.argv[1:] or VIEWS:
+        query, part = VIEWS[name]
         page = browsing.new_page(browser, demo.address)
         page.goto(f"{demo.address}voila/render/{name}.ipynb?{query}")
         page.set_viewport_size({"width": 1366, "height": 800})
@@ -30,6 +32,10 @@ with browsing.Demo() as demo, browsing.chromium() as browser:
         if name == "training":
             page.get_by_role("button", name="Start").click()
             page.locator(".vl-progress").get_by_text("done").wait_for()
+        if name == "learning":
+            for button, wait in ("Play", 6000), ("Turn", 6000), ("Pause", 0):
+                page.get_by_role("button", name=button).click()
+                page.wait_for_timeout(wait)
         page.wait_for_timeout(4000)
         if name == "network":
             page.screenshot(path=ROOT / "docs" / "screenshot.png")

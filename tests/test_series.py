@@ -98,7 +98,9 @@ def trained(rule, times, labels, epochs=3):
 
     class Spy:
         def fit(self, examples):
-            seen.append(Leads(unit, examples, examples.targets * isinstance(rule, Delta)).table.astype(float))
+            seen.append(
+                Leads.of(unit, examples, examples.targets * isinstance(rule, Delta)).table.astype(float)
+            )
             return lambda volleys: volleys
 
     data = vl.Dataset(times, labels, layout="spikes")

@@ -1,4 +1,4 @@
-"""The five dashboards, for the landing page and for each page's header."""
+"""The six dashboards, for the landing page and for each page's header."""
 
 from typing import NamedTuple
 
@@ -26,6 +26,11 @@ PAGES = {
         "Network",
         "From a drawing to an answer",
         "Draw a digit, follow its spikes through the layers, and wire a second layer of your own.",
+    ),
+    "learning": Page(
+        "Learning",
+        "Learning from a stream of spikes",
+        "Watch a column carve up the Yin-Yang as examples come, then swap the labels and see it recover.",
     ),
     "training": Page(
         "Training",

@@ -128,6 +128,6 @@ def _reproduce(args: argparse.Namespace) -> Report:
 
     train, test = load_data(args)
     found = reproduce(train, test)
-    tables = {"figures": found.figures, "sizes": found.sizes, "codings": found.codings, "bits": found.bits}
-    values = {name: table.to_dict("records") for name, table in tables.items()}
+    tables = "figures", "sizes", "codings", "bits", "online"
+    values = {name: getattr(found, name).to_dict("records") for name in tables}
     return Report({"data": train.name, "comparable": found.comparable, **values}, str(found))

@@ -1,3 +1,5 @@
+from .drift import drift_study as drift_study
+from .drift import standard_stream as standard_stream
 from .field import Field as Field
 from .field import FieldResult as FieldResult
 from .field import FieldStudy as FieldStudy
@@ -8,6 +10,8 @@ from .slides import bits_study as bits_study
 from .slides import coding_study as coding_study
 from .slides import size_study as size_study
 from .slides import two_layer_study as two_layer_study
+from .stream import Conditions as Conditions
+from .stream import StreamStudy as StreamStudy
 from .tuning.searches import Tuning as Tuning
 from .tuning.searches import search as search
 from .tuning.searches import tune as tune

@@ -9,6 +9,7 @@ import numpy as np
 from ..datasets import Dataset
 from ..errors import InputError
 from ..resources import DATA
+from .drift import drift_study
 from .field import FieldStudy
 
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 # The mean differences that count as agreeing.
 TABLES = {"accuracy": 0.004, "single_accuracy": 0.02, "coverage": 0.004}
 SLIDES_CRC = 0xDAC545CA  # Of MNIST's training images 10,000 to 19,999, which the slides score.
+ONLINE = (
+    "Smith's online network of 2020: the error over the last 1,000 images. They are transposed from 20,000,\n"
+    "and the labels swap from 50,000. The log is second-hand: it is from a course on the paper, not the paper."
+)
 
 
 def published_tables() -> dict[str, np.ndarray]:
@@ -37,6 +42,7 @@ class Reproduction:
     sizes: "pd.DataFrame"
     codings: "pd.DataFrame"
     bits: "pd.DataFrame"
+    online: "pd.DataFrame"
     comparable: bool
 
     def __str__(self) -> str:
@@ -51,6 +57,7 @@ class Reproduction:
             "Field size. `accuracy` and `single_accuracy` are self-scored; `assembled` is two layers.": self.sizes,
             "OnOff against direct coding, at stride 4": self.codings,
             "Held-out accuracy of the best 4x4 field against bits of precision (- is floating point)": self.bits,
+            ONLINE: self.online[self.online.log.notna()],
         }
         texts = (
             f"{title}\n{table.to_string(index=False, na_rep='-', float_format='{:.4g}'.format)}"
@@ -60,7 +67,7 @@ class Reproduction:
 
 
 def reproduce(train: Dataset, test: Dataset) -> Reproduction:
-    """Measure every figure of the slides on the 28x28 images ``train``. ``test`` scores only the two layers.
+    """Measure every figure on the 28x28 images ``train``. ``test`` scores the two layers, and ends the stream.
 
     >>> train, test = vl.datasets.load("mnist-sample")
     >>> vl.studies.reproduce(train[:100], test[:100]).comparable
@@ -103,9 +110,13 @@ def reproduce(train: Dataset, test: Dataset) -> Reproduction:
         ("two layers, accuracy of answers", 0.95, two["answered_accuracy"], 0.005),
         ("two layers, coverage", 0.50, two["coverage"], 0.005),
     ]
+    online = drift_study(train, test)
+    gap = abs(online.ours - online.log)[online.images >= 10_000].max()
+    rows.append(("online error from 10,000 on, largest difference from the log", 0, gap, 0.02))
     figures = pd.DataFrame(rows, columns=["figure", "published", "ours", "tolerance"])
     comparable = zlib.crc32(study.pixels.data) == SLIDES_CRC
     agrees = abs(figures.ours - figures.published) <= figures.tolerance
     differs = np.where(figures.ours > figures.published, "differs: higher", "differs: lower")
     figures["verdict"] = np.where(agrees, "agrees", differs) if comparable else "other data"
-    return Reproduction(figures, sizes, slides.coding_study(*parts), slides.bits_study(*parts), comparable)
+    codings, bits = slides.coding_study(*parts), slides.bits_study(*parts)
+    return Reproduction(figures, sizes, codings, bits, online, comparable)

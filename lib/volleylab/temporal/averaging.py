@@ -9,9 +9,11 @@ import numpy as np
 
 from ..parallel import chunks
 from ..params import param
-from .column import Column, check_width, fire, unit_length
+from .column import Column, check_width, fire, respond, unit_length
+from .fields import alone
 from .means import Means
 from .rules import Batch, Block, Feed, Rule, Setup
+from .settings import WTA
 from .volleys import Volleys
 
 if TYPE_CHECKING:
@@ -111,6 +113,14 @@ class _Averaging:
     def _winners(self, volleys: Volleys, teams: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """The neuron of its team that fires first on each volley, or -1 if none fires."""
         size = self.setup.unit.neurons
+        if self.setup.classes == 1:  # Inhibition then spares solving the losers.
+            won, owners = (
+                respond(self.column, volleys, alone(volleys.grid), WTA(0)),
+                np.full(len(volleys), -1),
+            )
+            fired = won.counts > 0
+            owners[fired] = teams[fired] * size + won.lines[won.starts[:-1][fired]]
+            return owners
         times = fire(self.column, volleys).times.reshape(len(volleys), self.setup.classes, size)
         times = times[np.arange(len(volleys)), classes]
         return np.where(times.min(axis=1) < np.inf, teams * size + times.argmin(axis=1), -1)

@@ -5,6 +5,7 @@ the inputs' steps x. The first neuron to reach the threshold wins, a tie going t
 `reference.py` states both units plainly. The kernels give a column's neurons, or a voter's classes, a lane each.
 """
 
+import math
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
@@ -20,11 +21,13 @@ from .design import Design
 from .fields import lay_out
 from .kernels import NEVER, ZERO, Array, Source, index, trailing_zeros
 from .stdp import STDP
-from .volleys import Volleys, as_numbers, assemble, check_volleys, from_local
+from .units import MOST_SYNAPSES
+from .volleys import Volleys, as_numbers, assemble, check_volleys, from_local, gather
 
 TOP = 7  # The largest weight, and the largest count.
 MIDDLE = TOP / 2
 LATEST = 2  # Voters take any later spike to be at this step.
+LAST_STEP = 1000.0  # A column waits no longer for an input.
 LANE = np.arange(LANES, dtype=np.float32)
 
 
@@ -43,7 +46,7 @@ class Cut(Settings):
     def __call__(self, values: np.ndarray, t_max: float) -> Volleys:
         _, rows, columns, channels = values.shape
         dark = values <= (self.share * values.max(axis=(1, 2, 3), keepdims=True)).astype(values.dtype)
-        lines = (dark + np.arange(0, 2 * channels, 2, np.int32)).ravel()
+        lines = (dark + np.arange(0, 2 * channels, 2, dtype=np.int32)).ravel()
         source = np.arange(0, len(lines) + 1, channels), lines, np.zeros(len(lines), np.float32), 2 * channels
         return assemble(source, (rows, columns))
 
@@ -54,6 +57,15 @@ class _Plastic(Settings):
 
     weights: np.ndarray | None = field(default=None, kw_only=True, repr=False)
 
+    def __post_init__(self) -> None:
+        require("weights", self.weights, np.ndarray | None, "an array")
+        if (
+            self.weights is not None
+            and not 0 <= self.weights.min(initial=0) <= self.weights.max(initial=0) <= TOP
+        ):
+            raise InputError(f"Each weight must be from 0 to {TOP}.")
+        super().__post_init__()
+
     def _shape(self, shape: tuple[int, int, int], classes: int) -> tuple[int, ...]:
         raise NotImplementedError
 
@@ -62,7 +74,12 @@ class _Plastic(Settings):
 
     def start(self, shape: tuple[int, int, int], classes: int) -> Self:
         """With every weight in the middle, for input of this (rows, columns, lines) and so many classes."""
-        return self.replace(weights=np.full(self._shape(shape, classes), MIDDLE, np.float32))
+        sizes = self._shape(shape, classes)
+        if (count := math.prod(sizes)) > MOST_SYNAPSES:
+            raise InputError(
+                f"{type(self).__name__} needs {count:,} weights, but the limit is {MOST_SYNAPSES:,}."
+            )
+        return self.replace(weights=np.full(sizes, MIDDLE, np.float32))
 
     def fit(self, examples: Examples) -> Self:
         """After one pass over the examples, in their order."""
@@ -77,21 +94,29 @@ class _Plastic(Settings):
         if targets.shape != volleys.clocks.shape:
             raise InputError(f"{len(volleys.clocks)} examples need as many class indices.")
         output = self._run(volleys, lanes, targets.astype(np.int64))
-        return self.replace(weights=lanes[..., : np.shape(self.weights)[-1]]), output
+        return self.replace(weights=lanes[..., : self._started.shape[-1]]), output
 
     def __call__(self, volleys: Volleys) -> Volleys:
         return self._run(volleys, self._lanes(volleys), None)
 
-    def _lanes(self, volleys: Volleys) -> np.ndarray:
-        """A copy of the weights, with the last axis filled up to whole vectors."""
+    @property
+    def synapses(self) -> int:
+        return self._started.size
+
+    @property
+    def _started(self) -> np.ndarray:
         if self.weights is None:
             raise InputError(
                 f"{type(self).__name__} has no weights yet. Train it in a Design, or call start."
             )
-        *sizes, used = shape = self.weights.shape
+        return self.weights
+
+    def _lanes(self, volleys: Volleys) -> np.ndarray:
+        """A copy of the weights, with the last axis filled up to whole vectors."""
+        *sizes, used = shape = self._started.shape
         if shape != (wanted := self._shape(check_volleys(volleys).shape, used)):
             raise InputError(f"{type(self).__name__} has weights {shape}, but this input needs {wanted}.")
-        lanes = aligned(int(np.prod(sizes)) * -(-used // LANES) * LANES, np.float32).reshape(*sizes, -1)
+        lanes = aligned(math.prod(sizes) * -(-used // LANES) * LANES, np.float32).reshape(*sizes, -1)
         lanes[..., :used] = self.weights
         return lanes
 
@@ -123,6 +148,12 @@ class Clocked(_Plastic):
     def _shape(self, shape: tuple[int, int, int], classes: int) -> tuple[int, ...]:
         count, cells = lay_out(shape[:2], self.size, 1, self.dilation).cells.shape
         return count, cells * shape[2], self.neurons
+
+    def work(self, volleys: Volleys) -> tuple[int, int, int]:
+        """The spikes fired, the spikes inhibited and the synaptic events. The losers never get to fire."""
+        heard = gather(volleys, lay_out(volleys.grid, self.size, 1, self.dilation), LAST_STEP)
+        synapses = np.count_nonzero(self._started, axis=2)
+        return len(self(volleys).lines), 0, int(synapses[heard.owners % len(synapses), heard.lines].sum())
 
     def _run(self, volleys: Volleys, lanes: np.ndarray, targets: np.ndarray | None) -> Volleys:
         fields = lay_out(volleys.grid, self.size, 1, self.dilation)
@@ -159,8 +190,12 @@ class Voters(_Plastic):
     def _shape(self, shape: tuple[int, int, int], classes: int) -> tuple[int, ...]:
         return shape[0] * shape[1], shape[2], LATEST + 1, 2, classes
 
+    def work(self, volleys: Volleys) -> tuple[int, int, int]:
+        """The spikes fired, the spikes inhibited and the synaptic events: one for each counter that is read."""
+        return len(self(volleys).lines), 0, 2 * self._started.shape[-1] * len(volleys.lines)
+
     def _run(self, volleys: Volleys, lanes: np.ndarray, targets: np.ndarray | None) -> Volleys:
-        examples, classes = len(volleys.clocks), np.shape(self.weights)[-1]
+        examples, classes = len(volleys.clocks), self._started.shape[-1]
         if targets is not None and not ((targets >= 0) & (targets < classes)).all():
             raise InputError(f"Each class index must be from 0 to {classes - 1}.")
         told = np.full(examples, -1) if targets is None else targets
@@ -183,11 +218,11 @@ def voting_design() -> Design:
     >>> learner.network.score(test) > 0.7
     True
     """
-    return Design([Clocked(), Voters()], Cut())
+    return Design((Clocked(), Voters()), Cut())
 
 
 @kernel(_nrt=False, forceinline=True)
-def _first_spike(times: Array, start: int, stop: int) -> float:
+def _first_spike(times: Array, start: int, stop: int) -> Any:
     first = NEVER
     for spike in range(index(start), index(stop)):
         first = min(first, times[spike])
@@ -213,9 +248,10 @@ def _compete(source: Source, cells: int, places: Array, weights: Array, neurons:
             ):
                 step = arrivals[index(cell * width + lines[spike])] = np.ceil(times[spike] - origin)
                 latest = max(latest, step)
+        last_step = np.minimum(latest, LAST_STEP) + TOP
         for column in range(first, last):
             at, step, winner = column * count * LANES, ZERO, -1
-            while winner < 0 and step < min(latest, 1000) + TOP:
+            while winner < 0 and step < last_step:
                 potential = splat(ZERO)
                 for line in range(count):
                     ramp = max(step + np.float32(1) - arrivals[places[index(column), line]], ZERO)

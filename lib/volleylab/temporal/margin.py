@@ -11,12 +11,11 @@ from . import kernels
 from .column import check_width
 from .rules import Batch, Rule, Setup
 
-CENTRING = (
-    0.8  # The share of a line's mean value that a step leaves out. What all volleys have tells nothing.
-)
 RECENT = 64  # Examples over which the recent error is taken.
-SHOCK = 0.05  # The share of the past that goes with each example, if the error has risen from none to all.
-FOLLOW = 3  # The column is a mean of the quick weights over about the last third of what is remembered.
+SHOCK = 0.1  # The share of the past that goes with each example, if the error has risen from none to all.
+FOLLOW = 2  # The column is a mean of the quick weights over about the later half of what is remembered.
+STEPS = 1000  # The lines' means and variances are those of the volleys of the last so many steps.
+QUIET = 0.3  # This share of the lines' mean variance is added to each, so that no step is huge.
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,12 @@ class Margin(Rule):
 
     step: float = param(1.0, "share of the missing lead that one step makes up", low=0, high=2)
     lead: float = param(0.02, "lead wanted over the best rival, in units of weight", low=1e-6, high=10)
+    common: float = param(
+        0.2,
+        "part of a step that all volleys share, beside the part that is this volley's own",
+        low=0,
+        high=100,
+    )
 
     batch_size = 64
     reads = ("epochs", "distortion")
@@ -48,57 +53,54 @@ class Margin(Rule):
 
 
 class _Leading:
-    """Remembers the quick weights, each line's mean value, and its age in examples with the recent and usual error."""
+    """Remembers the quick weights, each line's mean and variance, and four figures of its progress."""
 
     def __init__(self, rule: Margin, setup: Setup) -> None:
         self.rule, self.setup, self.column = rule, setup, setup.first_column()
         age = (
             10_000.0 if setup.column else 0.0
         )  # Weights that another rule has made are not given up lightly.
-        fresh = self.column.weights, np.zeros(setup.shape[-1], np.float32), np.array([age, 0, 0])
+        fresh = self.column.weights, np.zeros((2, setup.shape[-1]), np.float32), np.array([age, 0, 0, 0])
         self.memory = setup.memory or fresh
         if [array.shape for array in self.memory] != [array.shape for array in fresh]:
             raise InputError("The margin rule's memory does not fit its column.")
 
     def learn(self, batch: Batch) -> int:
         check_width(self.column, batch.volleys.width)
-        targets, neuron = self.setup.checked_targets(batch), self.column.neuron
-        quick, means = (array.astype(np.float32) for array in self.memory[:2])
-        (age, recent, usual), count = self.memory[2], max(1, len(targets))
-        age = age * (1 if batch.keep is None else batch.keep) + count
-
+        rule, targets, neuron = self.rule, self.setup.checked_targets(batch), self.column.neuron
+        quick, lines = (array.astype(np.float32) for array in self.memory[:2])
+        (age, steps, recent, usual), count = self.memory[2], max(1, len(targets))
         charge = neuron.threshold * kernels.height_and_rise(neuron.w_max / 2, neuron)[1]
-        settings = self.setup.unit.neurons, charge, self.rule.step, self.rule.lead, 1 / age
-        right = _correct(batch.volleys.source, targets, quick, means, *settings)
+        settings = self.setup.unit.neurons, charge, rule.step, rule.lead, rule.common
+        right, steps = _correct(batch.volleys.source, targets, quick, lines, steps, *settings)
 
-        error = (len(targets) - right) / count
+        error, age = (len(targets) - right) / count, age * (1 if batch.keep is None else batch.keep) + count
         usual += (error - usual) * count / age
         recent += (error - recent) * min(1, count / min(RECENT, age))
         kept = (1 - SHOCK * max(0, recent - usual) ** 2) ** count
-        quick += np.float32(1 - kept) * (quick.mean(axis=0) - quick)
-        quick, age = quick.clip(0, neuron.w_max), age * kept
+        quick, slow, age = quick.clip(0, neuron.w_max), self.column.weights, age * kept
+        if kept < 1:  # To forget is to draw all neurons towards their mean.
+            quick, slow = (each + np.float32(1 - kept) * (each.mean(axis=0) - each) for each in (quick, slow))
 
-        slow, share = self.column.weights, np.float32(min(1, FOLLOW * count / age))
+        share = np.float32(min(1, FOLLOW * count / age))
         self.column = self.column.replace(weights=slow + share * (quick - slow))
-        self.memory = quick, means, np.array([age, recent, usual])
+        self.memory = quick, lines, np.array([age, steps, recent, usual])
         return right
 
 
 @kernel(fastmath={"reassoc"})
-def _correct(source: kernels.Source, targets: np.ndarray, weights: np.ndarray, means: np.ndarray, copies: int,
-             charge: float, step: float, lead: float, freshness: float) -> int:  # fmt: skip
-    """Learn from each volley in turn, in place, and give the number right.
+def _correct(source: kernels.Source, targets: np.ndarray, weights: np.ndarray, spread: np.ndarray, steps: float,
+             copies: int, charge: float, step: float, lead: float, common: float) -> tuple[int, float]:  # fmt: skip
+    """Learn from each volley in turn, in place. Gives the number right, and the steps taken so far.
 
-    While all of its inputs rise, a neuron fires when the sum of weight times time since the spike reaches ``charge``.
+    While all of its inputs rise, a neuron fires when the sum of weight times time since the spike reaches `charge`.
     """
     starts, all_lines, all_times, width = source
     correct, values = 0, np.zeros(width, np.float32)
     sums, moments = np.zeros((2, len(weights)))
     for volley, target in enumerate(targets):
-        lines, times = (
-            all_lines[starts[volley] : starts[volley + 1]],
-            all_times[starts[volley] : starts[volley + 1]],
-        )
+        spikes = slice(starts[volley], starts[volley + 1])
+        lines, times = all_lines[spikes], all_times[spikes]
         for unit, row in enumerate(weights):
             total = moment = 0.0
             for spike in range(len(lines)):
@@ -110,25 +112,52 @@ def _correct(source: kernels.Source, targets: np.ndarray, weights: np.ndarray, m
             continue
         potentials, own = sums - moments / answer, slice(target * copies, (target + 1) * copies)
         right = own.start + potentials[own].argmax()
-        own_best = potentials[right]
+        best = potentials[right]
         potentials[own] = -np.inf
         rival = potentials.argmax()
-        ahead = own_best - potentials[rival]
-        correct += ahead > 0
-
-        values[:] = 0
-        for spike in range(len(lines)):
-            values[lines[spike]] = max(0, 1 - times[spike] / answer)
-        size = square = shared = np.float32(0)
-        for line in range(width):
-            means[line] += np.float32(freshness) * (values[line] - means[line])
-            size, square = size + values[line], square + values[line] * values[line]
-            shared += values[line] * means[line]
-        missing = lead * size - ahead
+        correct += best > potentials[rival]
+        missing = lead * (len(times) - times.sum() / answer) - (best - potentials[rival])
         if missing > 0:
-            gain = np.float32(step * missing / (2 * max(square - CENTRING * shared, (1 - CENTRING) * square)))
+            values[:] = 0
+            for spike in range(len(lines)):
+                values[lines[spike]] = max(0, 1 - times[spike] / answer)
+            steps += 1
+            _direction(
+                values, spread[0], spread[1], np.float32(1 / min(steps, STEPS)), common, step * missing / 2
+            )
             for line in range(width):
-                change = gain * (values[line] - np.float32(CENTRING) * means[line])
-                weights[right, line] += change
-                weights[rival, line] -= change
-    return correct
+                weights[right, line] += values[line]
+                weights[rival, line] -= values[line]
+    return correct, steps
+
+
+@kernel(fastmath={"reassoc"})
+def _direction(values: np.ndarray, means: np.ndarray, variances: np.ndarray, share: float, common: float,
+               gain: float) -> None:  # fmt: skip
+    """Replace a volley's values by the change of weights that adds `gain` to the potential on it.
+
+    The change leaves out most of the mean volley, which tells nothing of the class, and is small on restless lines.
+    """
+    for line in range(len(values)):
+        variances[line] += share * (
+            (values[line] - means[line]) * (values[line] - means[line]) - variances[line]
+        )
+        means[line] += share * (values[line] - means[line])
+    floor = np.float32(QUIET * variances.mean())
+    own = shared = mean = 0.0
+    for line in range(len(values)):
+        value, usual = np.float64(values[line]), np.float64(means[line])
+        ease = np.float32(1) / (variances[line] + floor)
+        own, shared, mean = (
+            own + ease * value * value,
+            shared + ease * value * usual,
+            mean + ease * usual * usual,
+        )
+    novel = own - shared * shared / mean
+    if not novel > 1e-6 * own:
+        values[:] = 0
+        return
+    left_out = np.float32(max(0.0, shared / mean - common * novel / shared))
+    scale = np.float32(gain / (own - left_out * shared))
+    for line in range(len(values)):
+        values[line] = scale * (values[line] - left_out * means[line]) / (variances[line] + floor)

@@ -20,6 +20,7 @@ from .column import Column
 from .design import Design, learns
 from .network import Network
 from .rules import SAMPLED_FIELDS, Batch, SavedRule, Setup
+from .settings import WTA
 from .training import examples_of, train_units
 from .units import Excite, Layer
 from .volleys import Volleys, gather
@@ -93,7 +94,7 @@ class Online(Settings):
 
         The ``design``'s epochs and distortion play no part; by default it is ``online_design``. ``classes`` lists
         every label to come; by default, those of ``first``. ``settings`` are ``forget``, ``period`` and ``seed``.
-        A coding or unit that has only a ``fit`` is fitted to ``first``, and then stays as it is.
+        A unit that has only a ``fit`` is fitted to ``first``, and then stays as it is.
         """
         require("first", first, Dataset, "a Dataset")
         sample = _labelled(first, first.required_labels() if classes is None else list(classes))
@@ -106,7 +107,7 @@ class Online(Settings):
             ready = _untaught(unit, dataclasses.replace(examples, chain=chain))
             chain = dataclasses.replace(chain, units=(*chain.units, ready))
         network = Network(schema, design, chain.coding, chain.units)
-        few = len(first) < SETTLING and schema.kind in ("image", "table")
+        few = len(first) < SETTLING and schema.kind != "series"
         firsts, memories = first.layout.view(first.images) if few else None, (None,) * len(design.units)
         return cls(network, memories=memories, settling=SETTLING, firsts=firsts).replace(**settings)
 
@@ -238,7 +239,7 @@ class Online(Settings):
         return layer.replace(column=learner.column), tuple(learner.memory)
 
     def _rescaled(self, data: Dataset) -> "Online":
-        """With the scale of the values taken from all examples so far, as long as they are few."""
+        """With the values' scale, and the coding, fitted to all examples so far, as long as they are few."""
         schema, examples = self.network.schema, data.layout.view(data.images)
         if self.firsts is None or examples.shape[1:] != self.firsts.shape[1:]:
             return self
@@ -246,10 +247,13 @@ class Online(Settings):
             examples = examples[:, :, schema.places(data.columns)]
         firsts = np.concatenate([self.firsts, examples[: SETTLING - len(self.firsts)]])
         known = Dataset(firsts, layout=schema.layout._replace(channels_first=False))
-        scale = Schema.learn(_labelled(known, [0, 1]), literal=True)
+        sample = _labelled(known, schema.classes)
+        scale = Schema.learn(sample, literal=True)
         schema = dataclasses.replace(schema, low=scale.low, high=scale.high, contrast=scale.contrast)
+        coding = examples_of(sample, scale, self.network.design, self.seed).chain.coding
         return self.replace(
-            network=self.network.replace(schema=schema), firsts=firsts if len(firsts) < SETTLING else None
+            network=self.network.replace(schema=schema, coding=coding),
+            firsts=firsts if len(firsts) < SETTLING else None,
         )
 
 
@@ -257,6 +261,7 @@ def online_design(data: Dataset) -> Design:
     """The design for one pass over a stream like ``data``: the preset "best", with the margin rule for reward.
 
     Images are coded byte by byte, since the first few would be too few to fit a coding to.
+    Its inhibition is wider too, so that each example teaches more weights.
 
     >>> design = vl.temporal.online_design(vl.datasets.load("digits")[0])
     >>> design.units[0].rule, design.units[-1].rule
@@ -266,7 +271,8 @@ def online_design(data: Dataset) -> Design:
     *hidden, last = design.units
     if getattr(last, "rule", None) != "reward":
         return design
-    return Design([*hidden, last.replace(rule="margin", reach=0.06)], design.coding)
+    hidden = [WTA(0.5) if isinstance(unit, WTA) else unit for unit in hidden]
+    return Design((*hidden, last.replace(rule="margin", reach=0.06)), design.coding)
 
 
 def _labelled(data: Dataset, classes: Any) -> Dataset:

@@ -35,6 +35,7 @@ class Prototype(Rule):
     closeness: float = param(
         0.7, "a race is close if the right neuron's mismatch is this share of the rival's", low=0, high=1
     )
+    patience: int = param(3, "in a stream, a neuron that wins wrongly so often in a row starts anew", low=1)
 
     batch_size = 128
     reads = ("epochs", "rate", "distortion")
@@ -46,9 +47,7 @@ class Prototype(Rule):
 
 
 class _Matching:
-    """A neuron with no weights is new."""
-
-    memory = (np.zeros(0),)  # Not empty, so that a stream's next round knows whose column it has.
+    """A neuron with no weights is new. The memory counts each neuron's wrong wins since its last right one."""
 
     def __init__(self, rule: Prototype, setup: Setup) -> None:
         self.rule, self.setup, neuron, sample = rule, setup, setup.unit.neuron, setup.sample.volleys
@@ -61,6 +60,7 @@ class _Matching:
         else:
             neuron = Column(alike, neuron).with_reach(sample, setup.unit.reach).neuron
         self.column = Column(setup.column.weights if setup.column else np.zeros(setup.shape), neuron)
+        self.memory = setup.memory or (np.zeros(setup.shape[0], int),)
 
     def learn(self, batch: Batch) -> int:
         targets, neuron = self.setup.checked_targets(batch), self.column.neuron
@@ -85,6 +85,11 @@ class _Matching:
         )
         np.add.at(patterns, moved, moves / np.bincount(moved)[moved, None])
 
+        if batch.keep is not None:  # A stream may drift, and steps cannot carry a neuron far.
+            errors = self.memory[0] + np.bincount(rival[rival_time < right_time], minlength=len(patterns))
+            errors[right[right_time < rival_time]] = 0
+            patterns[errors >= self.rule.patience] = 0
+            self.memory = (np.where(errors >= self.rule.patience, 0, errors),)
         for new in np.flatnonzero(~patterns.any(axis=1)):
             if len(offers := np.flatnonzero(own[:, new] & (batch.volleys.counts > 0))):
                 patterns[new], own[offers[0]] = leads[offers[0]], False
