@@ -93,6 +93,14 @@ def test_late_spikes_are_counted_and_reported(patterns):
         fit(train, network.design.replace(coding=SpikeTimes(5)), epochs=1)
 
 
+def test_one_long_example_does_not_squeeze_the_others():
+    times, labels, test_times, test_labels = yin_yang()
+    times[0] *= 1000
+    with pytest.warns(UserWarning, match="3 of 20,000 spikes"):
+        network = fit(vl.Dataset(times, labels, layout="spikes"))
+    assert network.score(vl.Dataset(test_times, test_labels, layout="spikes")) > 0.975
+
+
 def test_silent_lines_and_silent_examples_are_learned_around(patterns):
     rng = np.random.default_rng(0)
     train, test = (np.where(rng.random(part.images.shape) < 0.05, np.nan, part.images) for part in patterns)

@@ -269,7 +269,7 @@ class Network(Frozen, Classifier):
             return [grid.unpack(planes, chunk.stop - chunk.start).sum(0, np.int32) for grid, planes in layers]
 
         counts = parallel.each(count, parallel.chunks(len(pixels), self.chunk))
-        rates, events = [sum(layer) / len(pixels) for layer in zip(*counts, strict=True)], 0.0
+        rates, events = [np.sum(layer, axis=0) / len(pixels) for layer in zip(*counts, strict=True)], 0.0
         for part, given in zip(self.layers, rates, strict=False):
             heard = patches(given[None][..., part.permutation], part.layer).sum((0, 1, 2))
             synapses = np.abs(part.weights).reshape(part.layer.groups, -1, part.weights[0].size).sum(1)

@@ -19,6 +19,7 @@ from .volleys import Volleys, as_numbers, assemble, from_local, room
 
 ONOFF = Coding()
 HEADROOM = 1.25
+OUTLYING = 4  # An example so many times longer than nearly all others would squeeze them together.
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class SpikeTimes(Settings):
     """The coding of data that is already spikes: times (N, H, W, C) from each example's first, infinity for silence.
 
     It only changes the unit of time, so that ``span`` becomes ``t_max``. Later spikes are dropped, with a warning
-    that counts them. A fitted span is a quarter longer than the longest training example.
+    that counts them. A fitted span is a quarter longer than the longest training example, outliers aside.
 
     >>> vl.temporal.SpikeTimes().fit(np.array([0, 800.0]))(np.array([[[[0, 500, np.inf]]]]), 24)
     <0, 12, ->
@@ -41,9 +42,14 @@ class SpikeTimes(Settings):
     )
 
     def fit(self, values: np.ndarray) -> "SpikeTimes":
-        """With a span that has room for every spike of ``values``, unless it has one already."""
-        longest = float(np.max(values, where=np.isfinite(values), initial=0))
-        return self.replace(span=self.span or HEADROOM * longest or 1)
+        """With a span that suits ``values``, unless it has one already."""
+        if self.span:
+            return self
+        spans = np.max(values, tuple(range(1, np.ndim(values))), where=np.isfinite(values), initial=0)
+        limit = OUTLYING * np.quantile(spans, 0.95) or np.inf
+        fitted = self.replace(span=HEADROOM * float(spans.max(where=spans <= limit, initial=0)) or 1)
+        fitted.report_dropped(values)
+        return fitted
 
     def __call__(self, values: np.ndarray, t_max: float) -> Volleys:
         times, span = as_numbers(values, "times"), self.span or t_max
@@ -52,6 +58,15 @@ class SpikeTimes(Settings):
     def dropped(self, values: np.ndarray) -> int:
         """How many spikes of ``values`` come too late."""
         return int(np.count_nonzero((values > (self.span or np.inf)) & (values < np.inf)))
+
+    def report_dropped(self, values: np.ndarray) -> None:
+        """Warn if any do."""
+        if late := self.dropped(values):
+            warnings.warn(
+                f"{late:,} of {np.isfinite(values).sum():,} spikes come over {self.span:.4g} after their example's "
+                "first, which is the model's span of time, and are dropped.",
+                stacklevel=2,
+            )
 
     def distort(self, values: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
         """Each recording of a camera shifted, turned and stretched. A pixel takes the times of the nearest."""
@@ -67,12 +82,8 @@ class SpikeTimes(Settings):
 def values_for(coding: Any, schema: Schema, data: Any) -> np.ndarray:
     """What a coding is given for ``data``. ``Coding`` takes bytes, whatever kind the data is."""
     values = schema.pixels(data) if isinstance(coding, Coding) else schema.values(data)
-    if isinstance(coding, SpikeTimes) and (late := coding.dropped(values)):
-        warnings.warn(
-            f"{late:,} of {np.isfinite(values).sum():,} spikes come over {coding.span:.4g} after their example's "
-            "first, which is the model's span of time, and are dropped.",
-            stacklevel=2,
-        )
+    if isinstance(coding, SpikeTimes):
+        coding.report_dropped(values)
     return values
 
 

@@ -15,7 +15,7 @@ KNOTS = 4  # Independent displacements along each side.
 
 def affine(maps: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
     """The places ``maps @ (row, column, 1)``, measured from the centre, for ``maps`` (N, 2, 3)."""
-    middle = (np.float32(grid) - 1)[:, None, None] / 2
+    middle = (np.array(grid, np.float32) - 1)[:, None, None] / 2
     rows, columns = np.indices(grid, np.float32) - middle
     down, across, shift = np.moveaxis(maps.astype(np.float32), 2, 0)[..., None, None]
     return down * rows + across * columns + (shift + middle)
@@ -35,14 +35,14 @@ def distort(pixels: np.ndarray, strength: float, rng: np.random.Generator) -> np
 def bend(pixels: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
     """Each image under a smooth displacement of its own, as if drawn on rubber."""
     grid = pixels.shape[1:3]
-    down, across = (
-        np.exp(-1.4 * (np.linspace(0, KNOTS - 1, side)[:, None] - range(KNOTS)) ** 2) for side in grid
-    )
-    down, across = (
-        np.float32(bells / np.linalg.norm(bells, axis=1, keepdims=True)) for bells in (down, across)
-    )
-    knots = np.float32(rng.normal(0, strength * BEND * min(grid), (len(pixels), 2, KNOTS, KNOTS)))
-    return warp(pixels, np.indices(grid, np.float32) + down @ knots @ across.T)
+    knots = rng.normal(0, strength * BEND * min(grid), (len(pixels), 2, KNOTS, KNOTS)).astype(np.float32)
+    return warp(pixels, np.indices(grid, np.float32) + _bells(grid[0]) @ knots @ _bells(grid[1]).T)
+
+
+def _bells(side: int) -> np.ndarray:
+    """(pixels, knots): each knot's part in a pixel's displacement. Every pixel gets the same variance."""
+    bells = np.exp(-1.4 * (np.linspace(0, KNOTS - 1, side)[:, None] - np.arange(KNOTS)) ** 2)
+    return (bells / np.linalg.norm(bells, axis=1, keepdims=True)).astype(np.float32)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..cost import Cost
-from ..datasets import Classifier, Dataset, Schema
+from ..datasets import Classifier, Dataset, Schema, measure
 from ..errors import InputError
 from ..params import Frozen, Param, require
 from . import answers, timing
@@ -168,8 +168,9 @@ class Network(Classifier, Frozen):
 
         targets, (given, flat, shares) = self._on_last_inputs(judge, data)
         dropped = self.coding.dropped(self.schema.values(data)) if isinstance(self.coding, SpikeTimes) else 0
-        accuracies = (float(np.mean((found == targets) & (found >= 0))) for found in (given, flat))
-        return Timing(*accuracies, float(shares.mean()), dropped)  # type: ignore[call-arg]
+        return Timing(
+            measure(given, targets).accuracy, measure(flat, targets).accuracy, float(shares.mean()), dropped
+        )
 
     def arrival_curve(self, data: Dataset, points: int = 20) -> "pd.DataFrame":
         """Accuracy against the ``share`` of the last unit's input spikes that have arrived.
@@ -212,7 +213,8 @@ class Network(Classifier, Frozen):
         (examples, *totals), waits = np.sum(sums, axis=0).tolist(), np.concatenate(parts)
         if not examples:
             raise InputError("There are no examples to count the cost of.")
-        return Cost(*(total / examples for total in totals), float(waits.mean()) if len(waits) else np.inf)  # type: ignore[call-arg]
+        latency = float(waits.mean()) if len(waits) else np.inf
+        return Cost(*[total / examples for total in totals] + [latency])
 
     def tap(self, data: Any, unit: int, field: int | None = None) -> Volleys:
         """What leaves unit number ``unit``: every field's volley for each example in turn, or one field's.

@@ -1,6 +1,7 @@
 """Ready designs, fitted to the data. Their settings were chosen on validation examples."""
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -168,13 +169,14 @@ def _for_lines(name: str, schema: Schema, data: Dataset) -> Design:
         rule="prototype", neurons=neurons, reach=0.008, neuron=SLOW.replace(t_rise=4000, t_fall=4000)
     )
     values = schema.values(data[:: len(data) // 200 + 1])
-    times = SpikeTimes().fit(np.array(schema.high))(values, SLOW.t_max).spike_times
+    with warnings.catch_warnings(action="ignore"):  # Training reports the spikes that it drops.
+        times = SpikeTimes().fit(values)(values, SLOW.t_max).spike_times
     # The longer a neuron waits, the more a missing spike outweighs the times of the others.
     if len(times) and (name == "early" or len(times) < 0.99 * values.size):
         leads = np.maximum(0, np.quantile(times, 0.4 if name == "early" else 0.7) - times)
         unit = unit.replace(reach=max(0.1, math.sqrt(np.mean(leads**2))) / unit.neuron.t_rise)
     epochs = min(200, max(3, (400_000 if name == "best" else 100_000) // len(data)))
-    return Design([unit], SpikeTimes(), Training(epochs, rate=0.4))
+    return Design((unit,), SpikeTimes(), Training(epochs, rate=0.4))
 
 
 def _answering_early(design: Design) -> Design:

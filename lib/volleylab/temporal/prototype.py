@@ -74,22 +74,12 @@ class _Matching:
         towards, away = leads - patterns[right], leads - patterns[rival]
         miss, rival_miss = (towards**2).sum(axis=1), (away**2).sum(axis=1)
         close = (miss > self.rule.closeness * rival_miss) & (np.maximum(right_time, rival_time) < np.inf)
-        # The nearer of the two neurons takes the larger step.
-        steps = 2 * batch.rate / (miss + rival_miss)[close]
+        # The nearer of the two neurons takes the larger step. A neuron in several races takes their mean.
+        nearness = (rival_miss[close] / (miss + rival_miss)[close])[:, None]
         moved = np.concatenate([right[close], rival[close]])
-        moves = np.concatenate(
-            [
-                (steps * rival_miss[close])[:, None] * towards[close],
-                -(steps * miss[close])[:, None] * away[close],
-            ]
-        )
-        np.add.at(patterns, moved, moves / np.bincount(moved)[moved, None])
+        moves = np.concatenate([nearness * towards[close], (nearness - 1) * away[close]])
+        np.add.at(patterns, moved, 2 * batch.rate * moves / np.bincount(moved)[moved, None])
 
-        if batch.keep is not None:  # A stream may drift, and steps cannot carry a neuron far.
-            errors = self.memory[0] + np.bincount(rival[rival_time < right_time], minlength=len(patterns))
-            errors[right[right_time < rival_time]] = 0
-            patterns[errors >= self.rule.patience] = 0
-            self.memory = (np.where(errors >= self.rule.patience, 0, errors),)
         for new in np.flatnonzero(~patterns.any(axis=1)):
             if len(offers := np.flatnonzero(own[:, new] & (batch.volleys.counts > 0))):
                 patterns[new], own[offers[0]] = leads[offers[0]], False
@@ -99,7 +89,7 @@ class _Matching:
     def _leads(self, batch: Batch) -> np.ndarray:
         """Each volley's leads, scaled to length 1, at the moment when a perfectly matched neuron would fire."""
         neuron, times = self.column.neuron, local_times(batch.volleys)
-        length = np.float32(neuron.threshold / max(1e-9, weight_function(neuron.w_max, 1, neuron)))
+        length = np.float32(neuron.threshold / max(1e-9, float(weight_function(neuron.w_max, 1, neuron))))
         moments = np.full((len(times), 1), length)
         for _ in range(5):  # Newton's method, from too late a moment.
             leads = np.maximum(0, moments - times)
