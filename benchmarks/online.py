@@ -116,13 +116,15 @@ def single():
         model.partial_fit(data.images[number : number + 1], data.labels[number : number + 1])
 
     for name, call in ("Online.learn", learn), ("predict and partial_fit", both):
-        times = []
+        times, cpu = [], time.process_time()
         for number in range(2000, len(data)):
             began = time.perf_counter()
             call(number)
             times.append(1000 * (time.perf_counter() - began))
+        cpu = 1000 * (time.process_time() - cpu) / len(times)
         print(
-            f"{name}, one image: mean {np.mean(times):.2f} ms, median {np.median(times):.2f}, most {max(times):.0f}"
+            f"{name}, one image: mean {np.mean(times):.2f} ms, median {np.median(times):.2f}, most {max(times):.0f}; "
+            f"CPU {cpu:.2f}"
         )
 
 

@@ -183,6 +183,7 @@ def test_an_answer_is_given_before_its_label_is_seen(digits):
     learner, _ = Online.start(data[:1], classes=range(10), period=1).learn(data[:299])
     wrong = vl.Dataset(data.images[299:], (data.labels[299:] + 1) % 10)
     (one, answer), (other, same) = learner.learn(data[299]), learner.learn(wrong)
+    assert one != other and Clocked(size=2) != Clocked()
     assert answer == same == learner.network.classify(data[299])
     assert not np.array_equal(one.network.columns[-1].weights, other.network.columns[-1].weights)
 

@@ -2,7 +2,7 @@
 
 Time runs in steps of 1 ms from an example's first spike. The potential at step t is sum(clip(t - x + 1, 0, w)) over
 the inputs' steps x. The first neuron to reach the threshold wins, a tie going to the higher potential.
-`reference.py` states both units plainly. The kernels give a column's neurons, or a voter's classes, a lane each.
+The kernels give a column's neurons, or a voter's classes, a lane each.
 """
 
 import math
@@ -56,6 +56,8 @@ class _Plastic(Settings):
     """A unit that learns as it answers. Its ``weights`` are None until it has started."""
 
     weights: np.ndarray | None = field(default=None, kw_only=True, repr=False)
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # The base's would call any two equal.
 
     def __post_init__(self) -> None:
         require("weights", self.weights, np.ndarray | None, "an array")
@@ -149,6 +151,12 @@ class Clocked(_Plastic):
         count, cells = lay_out(shape[:2], self.size, 1, self.dilation).cells.shape
         return count, cells * shape[2], self.neurons
 
+    def _changes(self) -> np.ndarray:
+        """The rule as a table: (no winner or each, input early or late or silent, weight weak or strong, lane)."""
+        winner, arrival, weight, lane = np.ix_(range(-1, LANES), [0, 2, np.inf], [0, TOP], range(LANES))
+        changes = self.rule.change(weight, arrival, np.where(lane == winner, 1, np.inf), TOP)
+        return (changes * (lane < self.neurons)).astype(np.float32)
+
     def work(self, volleys: Volleys) -> tuple[int, int, int]:
         """The spikes fired, the spikes inhibited and the synaptic events. The losers never get to fire."""
         heard = gather(volleys, lay_out(volleys.grid, self.size, 1, self.dilation), LAST_STEP)
@@ -161,9 +169,8 @@ class Clocked(_Plastic):
         winners, steps = (
             np.empty((len(volleys.clocks), len(lanes)), kind) for kind in (np.int32, np.float32)
         )
-        rule = self.rule.capture, self.rule.backoff, self.rule.search
-        given = volleys.source, fields.among, places.astype(np.uint32), lanes, self.neurons, self.threshold
-        work = partial(_compete, *given, targets is not None, rule, winners, steps)
+        given = volleys.source, fields.among, places.astype(np.uint32), lanes, self.threshold
+        work = partial(_compete, *given, targets is not None, self._changes(), winners, steps)
         each(lambda part: work(part.start, part.stop), chunks(len(lanes), -(-len(lanes) // THREADS)))
         starts = _pack(winners.ravel(), steps.ravel())
         return assemble((starts, winners.ravel(), steps.ravel(), self.neurons), fields.grid, volleys.clocks)
@@ -232,13 +239,13 @@ def _first_spike(times: Array, start: int, stop: int) -> Any:
 
 
 @kernel
-def _compete(source: Source, cells: int, places: Array, weights: Array, neurons: int, threshold: float,
-             learning: bool, rule: tuple[float, float, float], winners: Array, fired: Array,
+def _compete(source: Source, cells: int, places: Array, weights: Array, threshold: float,
+             learning: bool, changes: Array, winners: Array, fired: Array,
              first: int, last: int) -> None:  # fmt: skip
     """Fire the columns from `first` to `last` on each example in turn. `places` has their lines' numbers."""
     starts, lines, times, width = source
-    capture, backoff, search = rule
-    count, lane, arrivals = places.shape[1], load(LANE, 0), np.empty(cells * width, np.float32)
+    count, arrivals = places.shape[1], np.empty(cells * width, np.float32)
+    crossings = np.empty(last, np.float32)
     for example in range(len(winners)):
         origin, latest = _first_spike(times, starts[example * cells], starts[(example + 1) * cells]), ZERO
         arrivals[:] = NEVER
@@ -261,14 +268,14 @@ def _compete(source: Source, cells: int, places: Array, weights: Array, neurons:
                 else:
                     step += np.float32(1)
             winners[example, column], fired[example, column] = winner, origin + step
-            won = lane == winner
-            for line in range(count if learning else 0):
+            crossings[column] = step
+        # In a loop of its own, no column's learning waits for its race.
+        for column in range(first, last if learning else first):
+            at, step, winner = column * count * LANES, crossings[column], winners[example, column]
+            for line in range(count):
                 arrival, weight = arrivals[places[index(column), line]], load(weights, at + line * LANES)
-                early = splat(arrival) <= step
-                weak_step = where(early, splat(np.float32(capture / 2)), -backoff)
-                strong_step = where(early, splat(np.float32(capture)), -backoff / 2)
-                searching = where((splat(arrival) < NEVER) & (lane < neurons), splat(np.float32(search)), 0)
-                weight += where(won, where(weight >= MIDDLE, strong_step, weak_step), searching)
+                case = ((winner + 1) * 3 + (arrival > step) + (arrival == NEVER)) * 2 * LANES
+                weight += where(weight >= MIDDLE, load(changes, case + LANES), load(changes, case))
                 store(weights, at + line * LANES, minimum(maximum(weight, 0), TOP))
 
 

@@ -25,7 +25,7 @@ from .training import examples_of, train_units
 from .units import Excite, Layer
 from .volleys import Volleys, gather
 
-SETTLING = 512
+SETTLING = 512  # Examples that the thresholds and the scale follow.
 YOUTH = 16  # A round is no longer than this part of the stream so far.
 LONGEST_ROUND = 1024
 
@@ -53,7 +53,6 @@ class Online(Settings):
         "share of a rule's running means that fades with each example",
         low=0,
         high=1,
-        label="Forgetting",
     )
     period: int = param(
         64,
@@ -69,14 +68,15 @@ class Online(Settings):
     settling: int = 0
     firsts: np.ndarray | None = None
 
+    __eq__, __hash__ = object.__eq__, object.__hash__  # The base's would call any two equal.
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require("network", self.network, Network, "a temporal Network")
+        count = len(self.network.units)
         for name in "waiting", "memories":
-            object.__setattr__(self, name, getattr(self, name) or ((),) * len(self.network.units))
-        if {len(self.waiting), len(self.memories)} != {
-            len(self.network.units)
-        } or not 0 <= self.waited <= self.seen:
+            object.__setattr__(self, name, getattr(self, name) or ((),) * count)
+        if not (len(self.waiting) == len(self.memories) == count and 0 <= self.waited <= self.seen):
             raise InputError("The learner's progress does not fit its network.")
 
     def __repr__(self) -> str:
@@ -108,7 +108,8 @@ class Online(Settings):
             chain = dataclasses.replace(chain, units=(*chain.units, ready))
         network = Network(schema, design, chain.coding, chain.units)
         few = len(first) < SETTLING and schema.kind != "series"
-        firsts, memories = first.layout.view(first.images) if few else None, (None,) * len(design.units)
+        firsts = first.layout.view(first.images) if few else None
+        memories = (None,) * len(design.units)
         return cls(network, memories=memories, settling=SETTLING, firsts=firsts).replace(**settings)
 
     def learn(self, data: Dataset) -> tuple["Online", np.ndarray]:
@@ -144,7 +145,7 @@ class Online(Settings):
                     memories[number] = ()
             elif not learns(new):
                 units[number] = new
-            elif new != old:
+            elif repr(new) != repr(old):
                 raise InputError(f"Unit {number} has been fitted, and so its settings cannot change.")
         changed = network.replace(design=design, units=units)
         sizes = [
@@ -214,17 +215,14 @@ class Online(Settings):
 
     def _taught(self, number: int) -> tuple[Layer, tuple[np.ndarray, ...] | None]:
         """A layer and its rule's memory after the round. The memory is None until a spike has reached the layer."""
-        layer, memory, training = (
-            self.network.units[number],
-            self.memories[number],
-            self.network.design.training,
-        )
+        layer, memory = self.network.units[number], self.memories[number]
+        training, unit, rule = self.network.design.training, layer.excite, layer.excite.learning
         volleys = Volleys.stack([batch.volleys for batch in self.waiting[number]])
         if not len(volleys.lines):
             return layer, memory
         targets = np.concatenate([batch.targets for batch in self.waiting[number]])
         batch = Batch(volleys, targets, training.rate, (1 - self.forget) ** self.waited)
-        unit, column, rule = layer.excite, None if memory is None else layer.column, layer.excite.learning
+        column = None if memory is None else layer.column
         if column and self.seen > self.settling:
             unit = unit.replace(reach=0, neuron=column.neuron)
         classes = len(self.network.schema.classes) if rule.supervised else 1
@@ -296,5 +294,5 @@ def _untaught(unit: Any, examples: Examples) -> Any:
         return unit.start(examples.shape, examples.classes)
     if not learns(unit):
         return unit
-    *_, (_, _, _, (fitted,)) = train_units([unit], examples)
-    return fitted
+    *_, last_step = train_units([unit], examples)
+    return last_step[-1][0]

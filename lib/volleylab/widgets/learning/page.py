@@ -23,6 +23,7 @@ from .result import Result, compute
 from .state import FIXED, SPEEDS, LearningState, follow
 
 FRAME = 0.15  # Seconds between drawings.
+CHARTS = 0.7  # Seconds between drawings of the charts, which cost a browser far more.
 BITE = 8  # Examples that are learned between two looks at the controls.
 PATIENCE = 500  # Examples that are searched for a mistake.
 NEURON = ("response", "t_rise", "t_fall", "threshold", "t_wta")
@@ -53,7 +54,7 @@ class LearningExplorer(Panel):
     def __init__(self, data: Any = "yin-yang", **settings: Any) -> None:
         super().__init__(LearningState, data)
         self._run: Run | None = None
-        self._learning = threading.Lock()
+        self._learning, self._charted = threading.Lock(), 0.0
         self.headline, self.about, self.legend, self.key = (w.HTML() for _ in range(4))
         self.answers = views.Answers(self.guard()(lambda dot: self.set(example=dot)))
         self.errors, self.weights = views.Errors(), Grid("Weights", width=2000).add_class("vl-tiles")
@@ -161,9 +162,11 @@ class LearningExplorer(Panel):
             controls[name].min = controls[name].step = 10 ** math.floor(math.log10(study.usual[name] / 10))
             controls[name].max = min(times * study.usual[name], LearningState.params()[name].high)
         controls.disable(NEURON, study.network.columns[0].neuron.idle)
-        self.errors.show(result)
         self.weights.paint(weights_picture(result), columns=names, y="neurons")
-        self.closeup.show(result)
+        if not state.playing or state.speed == "slow" or time.monotonic() - self._charted > CHARTS:
+            self._charted = time.monotonic()
+            self.errors.show(result)
+            self.closeup.show(result)
 
     def _tell_if_playing(self) -> None:
         with self._lock:
