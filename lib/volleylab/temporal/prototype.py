@@ -80,6 +80,11 @@ class _Matching:
         moves = np.concatenate([nearness * towards[close], (nearness - 1) * away[close]])
         np.add.at(patterns, moved, 2 * batch.rate * moves / np.bincount(moved)[moved, None])
 
+        if batch.keep is not None:  # A stream may drift, and steps cannot carry a neuron far.
+            errors = self.memory[0] + np.bincount(rival[rival_time < right_time], minlength=len(patterns))
+            errors[right[right_time < rival_time]] = 0
+            patterns[errors >= self.rule.patience] = 0
+            self.memory = (np.where(errors >= self.rule.patience, 0, errors),)
         for new in np.flatnonzero(~patterns.any(axis=1)):
             if len(offers := np.flatnonzero(own[:, new] & (batch.volleys.counts > 0))):
                 patterns[new], own[offers[0]] = leads[offers[0]], False
