@@ -263,9 +263,8 @@ class TemporalClusterer(ClusterMixin, BaseEstimator):
         if not isinstance(X, list | tuple):  # A list may hold series of any lengths.
             X = validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=reset)
         series = Dataset(X, name="X", layout="series")
-        series.labels = (
-            np.arange(len(series)) % self._neurons
-        )  # They only name the neurons; no unit reads them.
+        # They only name the neurons; no unit reads them.
+        series.labels = np.arange(len(series)) % self._neurons
         return series
 
     def __sklearn_tags__(self) -> Any:

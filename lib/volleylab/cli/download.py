@@ -8,7 +8,7 @@ from .common import Report, command
 
 def add(commands: Any) -> None:
     parser = command(
-        commands, "download", run, "Download full MNIST (12 MB), Fashion-MNIST (31 MB) or CIFAR-10 (170 MB)."
+        commands, "download", run, "download full MNIST (12 MB), Fashion-MNIST (31 MB) or CIFAR-10 (170 MB)"
     )
     parser.add_argument("name", choices=("mnist", "fashion", "cifar10"))
 

@@ -11,7 +11,7 @@ RANC_IMAGES = 10
 
 
 def add(commands: Any) -> None:
-    parser = command(commands, "map", run, "Map an Eedn network onto TrueNorth cores; simulate or export it.")
+    parser = command(commands, "map", run, "map an Eedn network onto TrueNorth cores; simulate or export it")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("file", nargs="?", metavar="FILE", help="a saved Eedn model")
     source.add_argument("--preset", choices=PRESETS, help="an untrained architecture, to see its cost")

@@ -12,7 +12,7 @@ SHOWN = 20
 
 def add(commands: Any) -> None:
     parser = command(
-        commands, "predict", run, "Predict the test part of some data, or all of it if it has no split."
+        commands, "predict", run, "predict the test part of some data, or all of it if it has no split"
     )
     parser.add_argument("model", metavar="FILE", help="a saved temporal or Eedn model")
     add_data(parser)

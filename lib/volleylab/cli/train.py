@@ -50,9 +50,8 @@ def _train(args: argparse.Namespace, fit: Fit) -> Report:
 
     files.check_writable(args.out)
     train, test = load_data(args)
-    datasets.Schema.learn(train).values(
-        test
-    )  # Test examples that no model could take are refused before training.
+    # Test examples that no model could take are refused before training.
+    datasets.Schema.learn(train).values(test)
     start = time.perf_counter()
     network, values = fit(args, train)
     seconds = time.perf_counter() - start

@@ -11,7 +11,7 @@ from .train import model_command, progress_bar
 def add(models: Any) -> None:
     parser = model_command(models, "temporal", _fit, PRESETS, "train a deep temporal network by local rules")
     parser.add_argument(
-        "--epochs", type=int, metavar="N", help="passes of the reward rule (default: the preset's)"
+        "--epochs", type=int, metavar="N", help="passes over the examples (default: the preset's)"
     )
     parser.add_argument(
         "--seed", type=int, default=0, metavar="N", help="seed of every random choice (default 0)"

@@ -25,7 +25,7 @@ SEARCH_ONLY = ("trials", "seed", "batch", "journal")
 
 
 def add(commands: Any) -> None:
-    parser = command(commands, "tune", run, "Search for better settings, and check them on the test images.")
+    parser = command(commands, "tune", run, "search for better settings, and check them on the test examples")
     parser.add_argument(
         "task", nargs="?", choices=TASKS, default="fields", help="what to tune (default fields)"
     )

@@ -59,9 +59,8 @@ def is_word(cell: str) -> bool:
 
 def sniff(text: str, options: Options, schema: Schema | None) -> Dialect:
     """The dialect of ``text``, whose lines end in a newline alone."""
-    lines = [
-        re.sub(r"^# ?(?=\w)", "", line) for line in _lines(text, 0)
-    ]  # NumPy writes a header as a comment.
+    # NumPy writes a header as a comment.
+    lines = [re.sub(r"^# ?(?=\w)", "", line) for line in _lines(text, 0)]
     starts = [line[:2000] for line in lines[:15] + lines[-5:]]
     separator = max(";\t|, ", key=lambda mark: sum(map(_count_numbers, _rows(starts, mark))))
     rows = _rows(lines, separator)

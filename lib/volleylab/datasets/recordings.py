@@ -42,9 +42,8 @@ def first_spikes(recordings: Any) -> tuple[np.ndarray, str]:
 def _places(events: Any, index: int) -> np.ndarray:
     """Each event's y, x and polarity, as (3, events)."""
     y, x, p = (events[name] if name in events.dtype.names else np.zeros(len(events)) for name in "yxp")
-    places = np.array(
-        [y, x, np.where(p == -1, 0, p)], float
-    )  # Some cameras write the polarities as -1 and 1.
+    # Some cameras write the polarities as -1 and 1.
+    places = np.array([y, x, np.where(p == -1, 0, p)], float)
     if not (np.isfinite(events["t"]).all() and ((places >= 0) & (places < 2**31) & (places % 1 == 0)).all()):
         raise InputError(
             f"In recording {index} (counting from 0), t must be finite, and x, y and p whole numbers from 0."

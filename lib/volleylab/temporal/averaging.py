@@ -50,9 +50,8 @@ class ClassMean(Rule):
         size = max(1, BATCH_LINES // max(feed.lines // 2, feed.volleys * neurons))
         order = examples.rng.permutation(len(examples))
         if feed.unit.neurons > 1:
-            enough = max(
-                256, 100 * neurons * feed.columns // feed.volleys
-            )  # A hundred volleys for each neuron.
+            # A hundred volleys for each neuron.
+            enough = max(256, 100 * neurons * feed.columns // feed.volleys)
             size = min(size, len(examples), enough)
             order = np.resize(order, ROUNDS * size)
         for part in chunks(len(order), size):

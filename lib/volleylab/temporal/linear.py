@@ -221,9 +221,8 @@ class _Joining:
             both[heavy] += both[light]
             order = np.where(np.arange(len(sizes)) == light, len(sizes), np.arange(len(sizes)))
             centres, sizes[:], sums[:] = points[order], weights[order], both[order]
-        centres[sizes == 0] = centres[
-            sizes.argmax()
-        ]  # An empty cluster then ties, and a tie goes to the first.
+        # An empty cluster then ties, and a tie goes to the first.
+        centres[sizes == 0] = centres[sizes.argmax()]
         self.column = leads(rows[:0]).column(centres, -(centres**2).sum(axis=1) / 2)
 
 

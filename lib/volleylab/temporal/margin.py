@@ -57,9 +57,8 @@ class _Leading:
 
     def __init__(self, rule: Margin, setup: Setup) -> None:
         self.rule, self.setup, self.column = rule, setup, setup.first_column()
-        age = (
-            10_000.0 if setup.column else 0.0
-        )  # Weights that another rule has made are not given up lightly.
+        # Weights that another rule has made are not given up lightly.
+        age = 10_000.0 if setup.column else 0.0
         fresh = self.column.weights, np.zeros((2, setup.shape[-1]), np.float32), np.array([age, 0, 0, 0])
         self.memory = setup.memory or fresh
         if [array.shape for array in self.memory] != [array.shape for array in fresh]:
