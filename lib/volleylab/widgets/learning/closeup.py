@@ -99,7 +99,9 @@ class CloseUp(w.HBox):
         names = [f"{classes[neuron // study.neurons]} #{neuron % study.neurons + 1}" for neuron in moved]
         top, values = float(f"{sizes.max():.2g}"), change[moved]
         if len(times) > 1:
-            tiles = values.reshape(1, len(moved), *times.shape)
+            # There is always room for two tiles, so that each keeps its shape.
+            names = [*names, ""][:2]
+            tiles = np.vstack([values, 0 * values])[:2].reshape(1, 2, *times.shape)
             tiles, lines = (tiles[..., ::2], "On lines") if study.schema.kind == "image" else (tiles, "")
             self.change.draw(
                 pictures.sheet(tiles.mean(axis=-1), 0), "signed", -top, top, columns=names, x=lines
