@@ -1,5 +1,6 @@
 """Learning from a stream: STDP and the voters, the margin rule, and whole networks."""
 
+import json
 import pickle
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import volleylab as vl
 from volleylab import temporal
+from volleylab.cli import main
 from volleylab.errors import InputError
 from volleylab.storage import to_bytes
 from volleylab.temporal import (
@@ -306,3 +308,11 @@ def test_our_design_learns_early_and_recovers_soon(mnist):
     assert np.mean(answers[1000:2000] != data.labels[1000:2000]) < 0.08
     _, answers = learner.learn(swapped(data[3500:]))
     assert np.mean(answers[2000:] != data.labels[5500:] ^ 1) < 0.05
+
+
+def test_the_command_line_predicts_with_a_saved_learner(digits, tmp_path, capsys):
+    train, test = digits
+    learner, _ = Online.start(train[:1], DESIGNS["mean"], range(10)).learn(train[:200])
+    vl.save(learner, tmp_path / "learner.volley")
+    assert main(["predict", str(tmp_path / "learner.volley"), "--data", "digits", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["predictions"] == learner.network.predict(test).tolist()

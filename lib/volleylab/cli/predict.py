@@ -24,7 +24,8 @@ def run(args: argparse.Namespace) -> Report:
 
     if args.out:
         files.check_writable(args.out)
-    model = storage.load(args.model)
+    saved = storage.load(args.model)
+    model = getattr(saved, "network", saved)  # An online learner answers by its network.
     if not isinstance(model, datasets.Classifier):
         raise InputError(f"{args.model} holds a {type(model).__name__}, but must hold a trained network.")
     data = read_data(args, model.schema)
