@@ -139,6 +139,7 @@ def test_every_public_call_works_or_refuses_with_a_spoiled_argument(network, chi
         eedn.train: (DATA, LAYERS, 1, 0),
         lambda state: eedn.fit(DATA, LAYERS, resume=state): (run.checkpoint(),),
         run.network: (run.checkpoint(),),
+        eedn.replay: (eedn.train(DATA, LAYERS, epochs=1), 1, {0: {"rate": 5}}),
         eedn.Network.random: (LAYERS, (8, 8, 1), 4, 0),
         eedn.Network.untrained: (LAYERS, schema, 0),
         eedn.Network: (schema, network.transduction, network.layers, network.feature_classes),
@@ -166,6 +167,8 @@ def test_every_public_call_works_or_refuses_with_a_spoiled_argument(network, chi
             try:
                 arguments[index] = spoiled(good[index], rng)
                 result = call(*arguments)
+                if inspect.isgenerator(result):
+                    list(result)
             except vl.InputError:
                 refused.append(True)
                 continue

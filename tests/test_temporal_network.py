@@ -126,7 +126,7 @@ def test_presets_adapt_to_the_data(shape, preset):
     rows, columns = np.indices(shape)[:2]
     stripes = np.array([columns * 3 // shape[1] == label for label in range(3)])
     images = (stripes[labels] * 180 + rng.integers(0, 60, (90, *rows.shape))).astype(np.uint8)
-    data = vl.Dataset(images, labels)
+    data = vl.Dataset(images, labels, layout="3x40" if shape == (3, 40) else "auto")  # It could be a series.
     assert fit(data[:60], preset, epochs=3).score(data[60:]) > 0.9
 
 

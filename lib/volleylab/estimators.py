@@ -94,7 +94,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
 class TemporalClassifier(_Estimator):
     """A temporal network. A class's score is minus the time of its first spike.
 
-    preset: "quick", "best" or a ``temporal.Design``.
+    preset: "quick", "best", "early" or a ``temporal.Design``.
     epochs: passes of the last column's rule; None keeps the preset's.
     layout: "auto", "table", "series", "spikes" or an image's sizes such as "28x28"; it settles what rows are.
     random_state: the seed.

@@ -26,6 +26,7 @@ def replay(
     """
     require("run", run, Run, "what eedn.train returns")
     updates = Param(0, "", int, low=0).check("updates", updates)
+    require("changes", changes, Mapping | None, "a dict from a count of updates to a dict of settings")
     while run.batch < min(updates, run.batches):
         run.adjust(**(changes or {}).get(run.batch, {}))
         yield next(run)

@@ -49,6 +49,9 @@ function keepSettings(model) {
   // A change of address would hold up the drawing, and browsers limit how often it may happen.
   model.on("change:status", () => model.get("status") || performance.now() - written < 500 || write());
   keep();
+  // A click or a shortcut may be a reload, which must find the latest settings.
+  addEventListener("pointerdown", write, true);
+  addEventListener("keydown", (event) => (event.key === "F5" || event.ctrlKey || event.metaKey) && write(), true);
   for (const kind of ["pointerdown", "focusin", "click"]) {
     addEventListener(kind, ({ target }) => {
       if (target.dataset?.page) target.search = sessionStorage[`volleylab:${target.dataset.page}`] ?? "";
