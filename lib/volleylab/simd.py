@@ -80,6 +80,18 @@ def store(typer: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typer: Any, array: Any, offset: Any) -> Any:
+    """Start to bring flat ``offset`` of an array into the cache. An offset beyond the array does no harm."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        for_reading, nearly_nearest, as_data = map(ir.IntType(32), (0, 2, 1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, nearly_nearest, as_data)
+
+    return types.void(array, offset), build
+
+
+@intrinsic
 def splat(typer: Any, scalar: Any) -> Any:
     """A scalar in every lane."""
     vector = Vector(types.unliteral(scalar))

@@ -8,10 +8,26 @@ from typing import Any
 import numpy as np
 
 from ..parallel import kernel
-from ..simd import LANES, aligned, convert, fma, load, maximum, minimum, splat, store, total, transpose
+from ..simd import (
+    LANES,
+    aligned,
+    convert,
+    fma,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+    total,
+    transpose,
+)
 from .planes import WORD
 
 EPSILON = 1e-4
+# Sixteen filters make four tables of three and two of two: each table's first filter, and its first entry.
+TABLE_FILTERS = 0, 3, 6, 9, 12, 14, 16
+TABLE_STARTS = 0, 27, 54, 81, 108, 117, 126
 
 
 @kernel
@@ -122,82 +138,138 @@ def to_inputs(
     """Write the gradients of the input planes at places ``first`` to ``last`` of the permutation.
 
     An input's gradient is those of the filters that weigh it +1, less those of the filters that weigh it -1.
+    For each three filters, all 27 such sums are tabulated; an input's three weights then pick one entry.
     ``tiled`` says that the filters read each input exactly once, so that nothing needs adding up.
+    Planes are read 16 at a time, so ``gradients`` needs 15 spare ones behind it.
     """
     groups, width = channels.shape
-    taps, size = len(sources), len(gradients) // groups
-    rows = aligned((size + 1) * 2 * WORD, np.float32)
-    pairs = np.empty((width * taps, size + 2, 2), np.uint16)
-    lengths = np.empty(width * taps, np.int64)
+    taps, pitch, size = len(sources), gradients.shape[1], len(gradients) // groups
+    lines, last_part = width * taps, (size - 1) // LANES
+    tables, sums = aligned(TABLE_STARTS[-1] * WORD, np.float32), aligned((lines + 1) * WORD, np.float32)
+    picks = np.empty((last_part + 1) * lines, np.int64)
     for group in range(first // width, (last - 1) // width + 1):
         start, stop = max(first - group * width, 0), min(last - group * width, width)
-        _pair_up(weights, group * size, start * taps, stop * taps, pairs, lengths)
+        _choose_entries(weights[group * size : (group + 1) * size], picks)
         for channel in range(start, start if tiled else stop):
             out[channels[group, channel]][:] = 0
-        for word in range(0, words, 2):
-            for row in range(size):
-                for part in range(0, 2 * WORD, LANES):
-                    values = load(gradients, (group * size + row) * gradients.shape[1] + word * WORD + part)
-                    store(rows, 2 * row * WORD + part, values)
+        for word in range(words):
+            for part in range(last_part + 1):
+                _tabulate_signed(
+                    tables, gradients, (group * size + part * LANES) * pitch + word * WORD, pitch
+                )
+                # The first part adds to the zeros that follow the sums.
+                step, origin = (WORD, 0) if part else (0, lines * WORD)
+                for line in range(start * taps, stop * taps if part < last_part else 0):
+                    low, high = _add_entries(tables, picks, part * lines + line, sums, origin + line * step)
+                    store(sums, line * WORD, low)
+                    store(sums, line * WORD + LANES, high)
             for tap in range(taps):
-                left, right = sources[tap, word] * WORD, sources[tap, word + 1] * WORD
-                if left == right:  # Both are the spare word.
-                    continue
+                source = sources[np.uint64(tap), np.uint64(word)] * WORD
                 for channel in range(start, stop):
-                    line = np.uint64(channel * taps + tap)
-                    plane = channels[np.uint64(group), np.uint64(channel)] * out.shape[1]
-                    a = b = c = d = splat(np.float32(0))
-                    for pair in range(lengths[line]):
-                        plus, minus = pairs[line, pair, 0], pairs[line, pair, 1]
-                        a += load(rows, plus) - load(rows, minus)
-                        b += load(rows, plus + 16) - load(rows, minus + 16)
-                        c += load(rows, plus + 32) - load(rows, minus + 32)
-                        d += load(rows, plus + 48) - load(rows, minus + 48)
-                    for at, values in (left, a), (left + LANES, b), (right, c), (right + LANES, d):
-                        store(out, plane + at, values if tiled else values + load(out, plane + at))
+                    line = channel * taps + tap
+                    low, high = _add_entries(
+                        tables, picks, last_part * lines + line, sums, origin + line * step
+                    )
+                    at = channels[np.uint64(group), np.uint64(channel)] * out.shape[1] + source
+                    store(out, at, low if tiled else low + load(out, at))
+                    store(out, at + LANES, high if tiled else high + load(out, at + LANES))
+                    prefetch(out, at + 2 * WORD)
+                    prefetch(out, at + 2 * WORD + LANES)
 
 
 @kernel
-def _pair_up(weights: Any, feature: int, first: int, last: int, pairs: Any, lengths: Any) -> None:
-    """For inputs ``first`` to ``last`` of the group at ``feature``, list the rows to add beside those to subtract.
+def _choose_entries(weights: Any, picks: Any) -> None:
+    """For each 16 of a group's filters and each input, the six entries that the weights pick: a byte each."""
+    size, lines = weights.shape
+    picks[:] = 0
+    for part in range(len(picks) // lines):
+        chosen = picks[part * lines : (part + 1) * lines]
+        for table in range(6):
+            step = 1 << 8 * table
+            chosen += (TABLE_STARTS[table] + TABLE_STARTS[table + 1]) // 2 * step  # All weights are 0.
+            first = part * LANES + TABLE_FILTERS[table]
+            for row in range(first, min(part * LANES + TABLE_FILTERS[table + 1], size)):
+                for line in range(lines):
+                    chosen[line] += weights[np.uint64(row), line] * step
+                step *= 3
 
-    The shorter list is filled up with the row of zeros that follows the group's own.
-    """
-    size = pairs.shape[1] - 2
-    for line in range(first, last):
-        plus = minus = np.uint64(0)
-        column = np.uint64(line)
-        for row in range(size):
-            weight = weights[np.uint64(feature + row), column]
-            pairs[column, plus, 0] = pairs[column, minus, 1] = row * 2 * WORD
-            plus += np.uint64(weight > 0)
-            minus += np.uint64(weight < 0)
-        lengths[line] = max(plus, minus)
-        for pair in range(min(plus, minus), max(plus, minus)):
-            pairs[column, pair, np.uint64(minus < plus)] = size * 2 * WORD
+
+@kernel
+def _tabulate_signed(tables: Any, gradients: Any, start: int, pitch: int) -> None:
+    """Fill the six tables from one word of 16 planes. Entries count in base 3, with digits -1, 0 and +1."""
+    for half in 0, LANES:
+        for row in range(LANES):
+            prefetch(gradients, start + half + row * pitch + WORD)
+        for table in range(4):
+            at, to = start + half + 3 * table * pitch, 27 * table * WORD + half
+            a, b, c = load(gradients, at), load(gradients, at + pitch), load(gradients, at + 2 * pitch)
+            for entry, value in enumerate(_signed_sums(a, b)):
+                store(tables, to + entry * WORD, value - c)
+                store(tables, to + (entry + 9) * WORD, value)
+                store(tables, to + (entry + 18) * WORD, value + c)
+        for table in range(2):
+            at, to = start + half + (12 + 2 * table) * pitch, (108 + 9 * table) * WORD + half
+            for entry, value in enumerate(_signed_sums(load(gradients, at), load(gradients, at + pitch))):
+                store(tables, to + entry * WORD, value)
+
+
+@kernel(inline="always")
+def _signed_sums(a: Any, b: Any) -> Any:
+    zero = splat(np.float32(0))
+    return zero - a - b, zero - b, a - b, zero - a, zero, a, b - a, b, a + b
+
+
+@kernel
+def _add_entries(tables: Any, picks: Any, row: int, sums: Any, at: int) -> Any:
+    """An input's sum so far, plus the entry that it picks from each table."""
+    low, high = load(sums, at), load(sums, at + LANES)
+    for table in range(6):
+        entry = (picks[np.uint64(row)] >> 8 * table & 255) * WORD
+        low, high = low + load(tables, entry), high + load(tables, entry + LANES)
+    return low, high
 
 
 @kernel
 def to_real_weights(
     first: int, last: int, gradients: Any, words: int, pixels: Any, sources: Any, out: Any
 ) -> None:
-    """Write the gradients of the transduction's filters."""
-    taps = len(sources)
-    for feature in range(first, last):
-        sums = aligned(out.shape[1] * LANES, np.float32)
+    """Write the gradients of the transduction's filters, with 16 filters in the lanes, six inputs at a time.
+
+    Planes are read 16 at a time, so ``gradients`` needs 15 spare ones behind it.
+    """
+    taps, pitch, inputs = len(sources), gradients.shape[1], out.shape[1]
+    columns, rows = aligned(WORD * LANES, np.float32), aligned((inputs + 5) * WORD, np.float32)
+    for feature in range(first, last, LANES):
+        sums = aligned((inputs + 5) * LANES, np.float32)
         for word in range(words):
-            start = feature * gradients.shape[1] + word * WORD
-            low, high = load(gradients, start), load(gradients, start + LANES)
-            for channel in range(len(pixels)):
-                for tap in range(taps):
-                    source, at = (
-                        channel * pixels.shape[1] + sources[tap, word] * WORD,
-                        (channel * taps + tap) * LANES,
-                    )
-                    found = fma(convert(load(pixels, source), np.float32), low, load(sums, at))
-                    store(sums, at, fma(convert(load(pixels, source + LANES), np.float32), high, found))
-        for row in range(out.shape[1]):
-            out[feature, row] = total(load(sums, row * LANES))
+            for half in 0, LANES:
+                for image, column in enumerate(
+                    transpose(gradients, feature * pitch + word * WORD + half, pitch)
+                ):
+                    store(columns, (half + image) * LANES, column)
+                for channel in range(len(pixels)):
+                    for tap in range(taps):
+                        at = channel * pixels.shape[1] + sources[np.uint64(tap), np.uint64(word)] * WORD
+                        values = convert(load(pixels, at + half), np.float32)
+                        store(rows, (channel * taps + tap) * WORD + half, values)
+            for row in range(0, inputs, 6):
+                a = b = c = d = e = f = splat(np.float32(0))
+                for image in range(WORD):
+                    column, at = load(columns, image * LANES), row * WORD + image
+                    a, b = fma(column, _at(rows, at), a), fma(column, _at(rows, at + WORD), b)
+                    c, d = fma(column, _at(rows, at + 2 * WORD), c), fma(column, _at(rows, at + 3 * WORD), d)
+                    e, f = fma(column, _at(rows, at + 4 * WORD), e), fma(column, _at(rows, at + 5 * WORD), f)
+                for offset, found in enumerate((a, b, c, d, e, f)):
+                    store(sums, (row + offset) * LANES, load(sums, (row + offset) * LANES) + found)
+        for lane in range(min(LANES, last - feature)):
+            for row in range(inputs):
+                out[feature + lane, row] = sums[row * LANES + lane]
+
+
+@kernel(inline="always")
+def _at(array: Any, index: int) -> Any:
+    """An element, without the test for a negative index."""
+    return array[np.uint64(index)]
 
 
 @kernel

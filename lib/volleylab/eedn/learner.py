@@ -92,8 +92,7 @@ class Stage:
             find = backward.to_real_weights if filters.real else backward.to_weights
             find(first, last, gradients, grid.words, self.inputs, *wiring, self.weight_gradients)
 
-        step = 1 if filters.real else LANES
-        _spread(work, len(gradients), step * max(GRAIN // (step * gradients.shape[1]), 1))
+        _spread(work, len(gradients), LANES * max(GRAIN // (LANES * gradients.shape[1]), 1))
 
     def to_inputs(self, gradients: np.ndarray, out: np.ndarray) -> None:
         wiring = self.filters.channels, self.sources, self.filters.weights, self.tiled
@@ -131,9 +130,7 @@ class Learner:
             self.stages.append(Stage(parameters, grid, live))
             grid = self.stages[-1].grid
         # Only two layers' gradients are needed at a time.
-        size = max(
-            stage.levels.size + LANES * stage.levels.shape[1] * bool(i) for i, stage in enumerate(self.stages)
-        )
+        size = max(stage.levels.size + LANES * stage.levels.shape[1] for stage in self.stages)
         buffers = aligned(size, np.float32), aligned(size, np.float32)
         self.gradients = [
             buffers[i % 2][: stage.levels.size].reshape(stage.levels.shape)
