@@ -7,7 +7,7 @@ import pytest
 
 import volleylab as vl
 from volleylab import eedn
-from volleylab.eedn import backward, learner, reference
+from volleylab.eedn import backward, learner, optimiser, reference
 from volleylab.eedn.architecture import as_layers
 from volleylab.eedn.freezing import freeze
 from volleylab.eedn.parameters import initialise
@@ -67,11 +67,15 @@ def test_outputs_gradients_and_updates_match_over_several_steps(seed, monkeypatc
     rng, schema, layers = case(seed)
     batch = int(rng.choice([7, 32, 45, 96]))
     training = eedn.Training(gain=8, sparsity=seed % 2 * 0.05, decay=1e-3, hysteresis=0.05 * (1 + seed % 3))
+    white, rate = None, 10.0
+    if seed % 5 == 0:
+        training, rate = training.replace(optimiser="normalised", real_rate=1e-4), 500.0
+        white = optimiser.whitening(rng.integers(128, size=(50, *schema.shape)).cumsum(1), layers[0])
     stack, feature_classes = first_parameters(layers, schema, seed)
     # At a bias of nearly 0, rounding alone decides a constant response's spike.
     for p in stack if seed else ():
         p.biases[:] = rng.normal(0, 0.3, len(p.biases))
-    fast = learner.Learner(stack, feature_classes, schema.shape, batch)
+    fast = learner.Learner(stack, feature_classes, schema.shape, batch, white)
     slow = [twin_of(parameters) for parameters in stack]
     flips = 0
     for _ in range(4):
@@ -83,8 +87,8 @@ def test_outputs_gradients_and_updates_match_over_several_steps(seed, monkeypatc
             planes = pack(kept.view(np.uint8))[1].view(bool)
         before = [twin.W for twin in slow]
         loss = fast.differentiate(pixels, labels, training, planes)
-        counts = fast.update(training, 10.0)
-        found = reference.iterate(slow, pixels, feature_classes, labels, training, 10.0, kept)
+        counts = fast.update(training, rate)
+        found = reference.iterate(slow, pixels, feature_classes, labels, training, rate, kept, white)
         assert loss == pytest.approx(found.L)
         for stage, twin, p, X, dW, dB in zip(fast.stages, slow, stack, *found[1:], strict=True):
             np.testing.assert_array_equal(stage.grid.unpack(stage.spikes, batch), X)

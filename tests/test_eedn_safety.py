@@ -133,6 +133,7 @@ def test_every_public_call_works_or_refuses_with_a_spoiled_argument(network, chi
         eedn.fitting_groups: (eedn.Layer(8), 8),
         eedn.input_shape: (schema,),
         eedn.funnel: ((8, 8, 1), 4, 32),
+        eedn.design: ((8, 8, 1), 4, 40),
         eedn.preset: ("quick", (8, 8, 1), 4, 40),
         eedn.preset_for: ("quick", schema, 40),
         eedn.fit: (DATA, LAYERS, 1, 0),

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from temporal_cases import RESPONSES, random_column, random_times, reference_measures
 
 import volleylab as vl
+from volleylab.datasets.distort import affine, warp
 from volleylab.studies.field import MEASURES
 from volleylab.temporal import Batch, Excite, Layer, Pool, Setup, Training, Volleys, reference
-from volleylab.temporal.distort import affine, warp
 
 
 @pytest.mark.parametrize("response", RESPONSES)

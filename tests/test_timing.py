@@ -11,6 +11,7 @@ from sklearn.linear_model import RidgeClassifier
 import volleylab as vl
 from volleylab import temporal
 from volleylab.cli import main
+from volleylab.datasets.distort import bend
 from volleylab.datasets.generated import GENERATED, yin_yang
 from volleylab.temporal import (
     WTA,
@@ -24,7 +25,6 @@ from volleylab.temporal import (
     fit,
     reference,
 )
-from volleylab.temporal.distort import bend
 
 
 @pytest.fixture(scope="module")

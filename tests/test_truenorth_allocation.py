@@ -6,9 +6,10 @@ from truenorth_twins import random_network
 
 import volleylab as vl
 from volleylab import truenorth as tn
+from volleylab.eedn.layout import pack
+from volleylab.eedn.settings import MAX_CORES
 from volleylab.truenorth.allocation import wire
-from volleylab.truenorth.chip import BUS, MAX_CORES
-from volleylab.truenorth.layout import pack
+from volleylab.truenorth.chip import BUS
 from volleylab.truenorth.placement import cells
 
 SMALL = [(4, 3, 2, 1), (96, 3, 2, 1), (48, 3, 1, 1, 8), (32, 2, 2, 0, 2)]

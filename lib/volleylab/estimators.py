@@ -170,6 +170,7 @@ class EednClassifier(_Estimator):
     epochs, rate, hysteresis: as in ``eedn.Training``; None keeps the preset's.
     layout: "auto", "table", "series", "spikes" or an image's sizes such as "28x28"; it settles what rows are.
     random_state: the seed.
+    cores: a budget of cores, for which the layers of "quick" or "best" are designed.
 
     >>> x, y = np.array([[0, 9], [1, 8], [8, 1], [9, 0]] * 8), ["a", "a", "b", "b"] * 8
     >>> vl.EednClassifier(epochs=20).fit(x, y).predict([[0, 9]]).tolist()
@@ -184,14 +185,15 @@ class EednClassifier(_Estimator):
         hysteresis: float | None = None,
         layout: str = "auto",
         random_state: Any = 0,
+        cores: int | None = None,
     ) -> None:
         self.preset, self.epochs, self.layout, self.random_state = preset, epochs, layout, random_state
-        self.rate, self.hysteresis = rate, hysteresis
+        self.rate, self.hysteresis, self.cores = rate, hysteresis, cores
 
     def _train(self, data: Dataset, seed: int) -> eedn.Network:
         given = {"epochs": self.epochs, "rate": self.rate, "hysteresis": self.hysteresis}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        return eedn.fit(data, self.preset, seed=seed, validation=0, **changes)
+        return eedn.fit(data, self.preset, seed=seed, cores=self.cores, validation=0, **changes)
 
     def _scores(self, examples: np.ndarray) -> np.ndarray:
         return self.network_.votes(examples)

@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -15,10 +16,13 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+from .simd import watch
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+SPINS = 1 << 20  # Looks at a counter: about a third of a millisecond.
 _pool = ThreadPoolExecutor(THREADS, "volleylab")
 
 # Freeing one large block teaches glibc to keep blocks up to that size. Otherwise it returns every working
@@ -87,6 +91,36 @@ def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
                 if not helper.cancel():
                     helper.result()
     return results
+
+
+def in_phases(phases: Sequence[Sequence[Callable[[], Any]]]) -> None:
+    """Run each phase's jobs on every core, once those of the phase before are done.
+
+    It is ``each`` for phases of under a millisecond. A thread that went to sleep between them would take about
+    as long to wake, so it first waits awake for a little.
+    """
+    done, lock = np.zeros(1, np.int64), threading.Lock()
+
+    def run(item: tuple[int, Callable[[], Any]]) -> None:
+        needed, job = item
+        try:
+            while done[0] < needed and not _soon_reaches(done, needed):
+                time.sleep(1e-4)
+            job()
+        finally:
+            with lock:
+                done[0] += 1
+
+    starts = itertools.accumulate(map(len, phases), initial=0)
+    each(run, [(start, job) for start, phase in zip(starts, phases, strict=False) for job in phase])
+
+
+@kernel
+def _soon_reaches(count: np.ndarray, needed: int) -> bool:
+    for _ in range(SPINS):  # noqa: SIM110  Numba has no generator expressions.
+        if watch(count) >= needed:
+            return True
+    return False
 
 
 def chunks(count: int, size: int) -> list[slice]:

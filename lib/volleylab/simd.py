@@ -92,6 +92,16 @@ def prefetch(typer: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def watch(typer: Any, array: Any) -> Any:
+    """The first element of an int64 array that another thread changes, read afresh each time."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load_atomic(context.make_array(array)(context, builder, args[0]).data, "acquire", 8)
+
+    return types.int64(array), build
+
+
+@intrinsic
 def splat(typer: Any, scalar: Any) -> Any:
     """A scalar in every lane."""
     vector = Vector(types.unliteral(scalar))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..datasets.settings import Options
+from ..eedn.settings import CORES
 from ..errors import InputError
 from ..params import Settings
 
@@ -44,6 +45,10 @@ def add_settings(parser: argparse.ArgumentParser, record: type[Settings], *names
         )
         text = (declared.meaning + default).replace("%", "%%")
         parser.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, help=text, **kind)
+
+
+def add_cores(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cores", type=int, metavar="N", help=CORES.meaning)
 
 
 def size(text: str) -> int | tuple[int, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..eedn.settings import PRESETS
 from ..errors import InputError
-from .common import Report, add_data, command, load_data, read_data
+from .common import Report, add_cores, add_data, command, load_data, read_data
 
 RANC_IMAGES = 10
 
@@ -15,6 +15,7 @@ def add(commands: Any) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("file", nargs="?", metavar="FILE", help="a saved Eedn model")
     source.add_argument("--preset", choices=PRESETS, help="an untrained architecture, to see its cost")
+    add_cores(parser)
     add_data(parser)
     parser.add_argument(
         "--images",
@@ -34,15 +35,18 @@ def _subject(args: argparse.Namespace) -> tuple[Any, Any]:
         raise InputError(f"--images is {args.images}, but must be at least 1.")
     wanted = args.data is not None or args.ranc or args.images
     if args.file is not None:
+        if args.cores is not None:
+            raise InputError("--cores designs the layers of a --preset, but a saved model has its own.")
         network = storage.load(args.file)
         images = read_data(args, network.schema) if wanted else None
     elif wanted:
         train, images = load_data(args)
         schema = datasets.Schema.learn(train)
-        layers = eedn.preset_for(args.preset, schema, len(train)).layers
+        layers = eedn.preset_for(args.preset, schema, len(train), args.cores).layers
         network = eedn.Network.untrained(layers, schema)
     else:
-        network, images = eedn.Network.random(args.preset), None
+        layers, _, shape = eedn.preset(args.preset, cores=args.cores)
+        network, images = eedn.Network.random(layers, shape), None
     return network, images and images[: args.images or (RANC_IMAGES if args.ranc else None)]
 
 

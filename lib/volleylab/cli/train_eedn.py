@@ -11,7 +11,7 @@ from typing import Any
 from ..eedn.settings import PRESETS, Training
 from ..errors import InputError
 from ..params import require
-from .common import add_settings
+from .common import add_cores, add_settings
 from .train import model_command, progress_bar
 
 CHECKPOINT_SECONDS = 15
@@ -20,6 +20,7 @@ CHECKPOINT_SECONDS = 15
 def add(models: Any) -> None:
     parser = model_command(models, "eedn", fit, PRESETS, "train a ternary network that fits TrueNorth cores")
     parser.set_defaults(preset=None)  # So that a preset given beside --layers can be refused.
+    add_cores(parser)
     parser.add_argument(
         "--layers",
         nargs="+",
@@ -32,6 +33,11 @@ def add(models: Any) -> None:
         metavar="FILE",
         help=f"written every {CHECKPOINT_SECONDS} s and on Ctrl-C, and removed at the end (default: --out with "
         ".checkpoint added). A file that is not this run's checkpoint is refused",
+    )
+    parser.add_argument(
+        "--keep-checkpoint",
+        action="store_true",
+        help="keep the checkpoint at the end, so that the same command with more --epochs trains on",
     )
     parser.add_argument(
         "--resume",
@@ -76,21 +82,33 @@ def fit(args: argparse.Namespace, train: Any) -> tuple[Any, dict[str, Any]]:
         raise
     # The checkpoint goes only once the model is safe.
     storage.save(step.network, args.out)
-    path.unlink(missing_ok=True)
+    if args.keep_checkpoint:
+        storage.save(run.checkpoint(), path)
+    else:
+        path.unlink(missing_ok=True)
     values = {"validation_accuracy": step.validation_accuracy, "epochs": run.training.epochs}
+    values["mirrored"] = run.mirrored
     return step.network, values | {"layers": [str(one) for one in run.layers]}
 
 
 def _start(args: argparse.Namespace, train: Any, path: Path) -> Any:
     """The run, new or resumed. Training overwrites and then removes ``path``, so it must be this run's."""
-    from .. import eedn, storage
+    from .. import eedn, storage, truenorth
 
     if args.layers and args.preset:
         raise InputError("--layers takes the place of --preset, so give only one of them.")
     if path == Path(args.out).expanduser().resolve():
         raise InputError("--checkpoint and --out name one file, but the checkpoint is removed at the end.")
     changes = {name: value for name, value in vars(args).items() if name in Training.params()}
-    run = eedn.train(train, args.layers or args.preset or "quick", **changes)
+    run = eedn.train(train, args.layers or args.preset or "quick", cores=args.cores, **changes)
+    if args.cores:
+        cores = sum(truenorth.count_cores(run.layers, eedn.input_shape(run.schema)))
+        print(f"These layers take {cores:,} cores:", *run.layers, file=sys.stderr)
+    if run.mirrored:
+        print(
+            "Half of the training images are flipped left to right. --mirror never stops that.",
+            file=sys.stderr,
+        )
     if not (path.exists() or args.resume):
         return run
 

@@ -2,6 +2,7 @@ from . import reference as reference
 from .architecture import check as check
 from .architecture import fitting_groups as fitting_groups
 from .architecture import input_shape as input_shape
+from .budget import design as design
 from .network import Network as Network
 from .network import TernaryLayer as TernaryLayer
 from .network import Transduction as Transduction

@@ -1,5 +1,6 @@
 """Stacks of layers: their shapes, and whether each group fits a core (Algorithm 1, lines 1 to 4)."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -53,6 +54,13 @@ def layer_name(index: int, layer: Layer) -> str:
     return f"Layer {index} {layer}"
 
 
+def padded(layer: Layer, sides: Sequence[int]) -> Layer:
+    """The layer, with its padding raised until its filters reach every pixel of an input with these sides."""
+    while not all(map(layer.reaches, sides)):
+        layer = layer.replace(padding=layer.padding + 1)
+    return layer
+
+
 def fitting_groups(layer: Layer, inputs: int, last: bool = False) -> list[int]:
     """Every group count with which ``layer``, reading ``inputs`` features, fits a core.
 
@@ -62,7 +70,8 @@ def fitting_groups(layer: Layer, inputs: int, last: bool = False) -> list[int]:
     [8, 16, 32, 64]
     """
     (layer,), inputs = as_layers([layer]), COUNT.check("inputs", inputs)
-    return [g for g in range(1, min(inputs, layer.features) + 1) if not _misfit(layer, g, inputs, last)]
+    most = math.gcd(inputs, layer.features)
+    return [g for g in range(1, most + 1) if most % g == 0 and not _misfit(layer, g, inputs, last)]
 
 
 def _misfit(layer: Layer, groups: int, inputs: int, last: bool) -> str | None:

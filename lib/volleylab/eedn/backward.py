@@ -25,6 +25,7 @@ from ..simd import (
 from .planes import WORD
 
 EPSILON = 1e-4
+TINY = 1e-12
 # Sixteen filters make four tables of three and two of two: each table's first filter, and its first entry.
 TABLE_FILTERS = 0, 3, 6, 9, 12, 14, 16
 TABLE_STARTS = 0, 27, 54, 81, 108, 117, 126
@@ -278,6 +279,24 @@ def descend(values: Any, velocities: Any, gradients: Any, rate: float, momentum:
     for i in range(len(values)):
         velocities[i] = np.float32(momentum) * velocities[i] + (gradients[i] + np.float32(decay) * values[i])
         values[i] -= np.float32(rate) * velocities[i]
+
+
+@kernel(fastmath={"reassoc"})
+def descend_evenly(
+    values: Any, velocities: Any, gradients: Any, rate: float, momentum: float, decay: float
+) -> None:
+    """One step with Nesterov's momentum, scaled so that its root mean square along each row is ``rate``."""
+    steps, kept = np.empty(values.shape[1], np.float32), np.float32(momentum)
+    for row in range(len(values)):
+        squares = 0.0  # Gradients can be so small that their squares vanish in float32.
+        for i in range(len(steps)):
+            gradient = gradients[row, i] + np.float32(decay) * values[row, i]
+            velocities[row, i] = kept * velocities[row, i] + gradient
+            steps[i] = gradient + kept * velocities[row, i]
+            squares += np.float64(steps[i]) ** 2
+        scale = np.float32(rate / (np.sqrt(squares / len(steps)) + TINY))
+        for i in range(len(steps)):
+            values[row, i] -= scale * steps[i]
 
 
 @kernel

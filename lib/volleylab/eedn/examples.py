@@ -5,10 +5,12 @@ import zlib
 import numpy as np
 
 from ..datasets import Dataset, Schema
+from ..datasets.distort import distort
 from .architecture import input_shape
 from .settings import Training
 
 MAX_HELD_OUT = 5000
+LOPSIDED = 0.25
 
 
 class Examples:
@@ -27,6 +29,31 @@ class Examples:
         self.fingerprint = zlib.crc32(
             self.rows.tobytes() + self.targets.tobytes(), zlib.crc32(self.pixels.data)
         )
+        self.mirrored = training.mirror == "always" or (
+            training.mirror == "auto" and are_symmetric(self.pixels, self.targets, self.rows)
+        )
+
+    def augmented(self, rows: np.ndarray, training: Training, rng: np.random.Generator) -> np.ndarray:
+        """The pixels of some rows, each image changed at random."""
+        pixels = shifted(self.pixels[rows], training.shift, rng)
+        if self.mirrored:
+            flipped = rng.random(len(pixels)) < 0.5
+            pixels[flipped] = pixels[flipped, :, ::-1]
+        return distort(pixels, training.distortion, rng) if training.distortion else pixels
+
+
+def are_symmetric(pixels: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether each class's mean image is far nearer to its own mirror image than to any other class's mean.
+
+    Photographs of objects pass; digits and letters do not. Nor does a class with too few examples to tell.
+    """
+    means = np.array([pixels[rows[targets[rows] == each]].mean(0) for each in np.unique(targets[rows])])
+    lopsided = ((means - means[:, :, ::-1]) ** 2).sum((1, 2, 3)) / 4
+    flat = means.reshape(len(means), -1)
+    products = flat @ flat.T
+    apart = products.diagonal() + products.diagonal()[:, None] - 2 * products
+    np.fill_diagonal(apart, np.inf)
+    return bool((lopsided < LOPSIDED**2 * apart.min(1)).all())
 
 
 def shifted(pixels: np.ndarray, reach: int, rng: np.random.Generator) -> np.ndarray:

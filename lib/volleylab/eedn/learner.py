@@ -8,13 +8,14 @@ Threads share out features and never add to the same number, so their count cann
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import parallel
 from ..simd import LANES, aligned
-from . import backward, forward
+from . import backward, forward, optimiser
 from .architecture import Shape
 from .filters import Filters
 from .network import count_votes
@@ -25,8 +26,11 @@ from .settings import Training
 GRAIN = 1 << 17  # Neurons times images that are worth waking a thread for, and whose gradients fit its cache.
 
 
-def _spread(work: Callable[[int, int], Any], count: int, size: int) -> None:
-    parallel.each(lambda part: work(part.start, part.stop), parallel.chunks(count, size))
+Jobs = list[Callable[[], Any]]
+
+
+def _spread(work: Callable[[int, int], Any], count: int, size: int) -> Jobs:
+    return [partial(work, part.start, part.stop) for part in parallel.chunks(count, size)]
 
 
 class Stage:
@@ -55,11 +59,11 @@ class Stage:
         p = self.parameters
         return Filters(p.layer, p.hidden if p.ternary is None else p.ternary, p.permutation)
 
-    def forward(self, inputs: np.ndarray) -> np.ndarray:
+    def forward(self, inputs: np.ndarray) -> Jobs:
+        """Jobs that fill ``spikes``."""
         self.inputs = inputs
         self.state[2] = self.parameters.biases
-        _spread(self._fire, self.layer.features, -(-self.layer.features // self.threads))
-        return self.spikes
+        return _spread(self._fire, self.layer.features, -(-self.layer.features // self.threads))
 
     def _fire(self, first: int, last: int) -> None:
         self.filters.levels(first, last, self.before, self.inputs, self.levels)
@@ -72,12 +76,13 @@ class Stage:
             first, last, self.levels, self.grid.locations, self.live, self.thresholds, self.spikes, self.rates
         )
 
-    def to_weights(self, gradients: np.ndarray, penalty: float) -> None:
-        """From the spikes' ``gradients``, find the parameters', and leave the responses' in their place."""
+    def to_weights(self, gradients: np.ndarray, penalty: float) -> Jobs:
+        """Jobs that find the parameters' gradients from the spikes', and leave the responses' in their place."""
         filters, grid = self.filters, self.grid
-        self.state[3] = 0 if filters.real else self.rates * (penalty / grid.locations)
 
         def work(first: int, last: int) -> None:
+            if penalty and not filters.real:
+                self.state[3, first:last] = self.rates[first:last] * (penalty / grid.locations)
             backward.through_neurons(
                 first,
                 last,
@@ -92,26 +97,36 @@ class Stage:
             find = backward.to_real_weights if filters.real else backward.to_weights
             find(first, last, gradients, grid.words, self.inputs, *wiring, self.weight_gradients)
 
-        _spread(work, len(gradients), LANES * max(GRAIN // (LANES * gradients.shape[1]), 1))
+        return _spread(work, len(gradients), LANES * max(GRAIN // (LANES * gradients.shape[1]), 1))
 
-    def to_inputs(self, gradients: np.ndarray, out: np.ndarray) -> None:
+    def to_inputs(self, gradients: np.ndarray, out: np.ndarray) -> Jobs:
         wiring = self.filters.channels, self.sources, self.filters.weights, self.tiled
-        _spread(
+        return _spread(
             lambda first, last: backward.to_inputs(first, last, gradients, self.grid.words, *wiring, out),
             len(out),
             -(-len(out) // self.threads),
         )
 
-    def update(self, training: Training, rate: float) -> tuple[int, int, int]:
+    def update(self, training: Training, rate: float, whitening: np.ndarray | None) -> tuple[int, int, int]:
         """Return the number of flips, of -1 weights and of +1 weights."""
-        p, real_rate = self.parameters, rate * training.real_rate
-        backward.descend(p.biases, p.bias_velocities, self.bias_gradients, real_rate, training.momentum, 0.0)
-        hidden, rate = p.hidden.ravel(), real_rate if p.ternary is None else rate
-        gradients = self.weight_gradients.ravel()
-        backward.descend(hidden, p.velocities.ravel(), gradients, rate, training.momentum, training.decay)
+        p, real = self.parameters, self.filters.real
+        optimiser.step(
+            p.biases[None], p.bias_velocities[None], self.bias_gradients[None], training, rate, True
+        )
+        hidden, velocities = (array.reshape(len(array), -1) for array in (p.hidden, p.velocities))
+        optimiser.step(
+            hidden,
+            velocities,
+            self.weight_gradients,
+            training,
+            rate,
+            real,
+            training.decay,
+            whitening if real else None,
+        )
         if p.ternary is None:
             return 0, 0, 0
-        counts = backward.cast(hidden, p.ternary.ravel(), training.hysteresis)
+        counts = backward.cast(p.hidden.ravel(), p.ternary.ravel(), training.hysteresis)
         if counts[0]:
             self.filters = self._filters()
         return counts
@@ -121,9 +136,14 @@ class Learner:
     """Trains a ``stack`` of working copies in place, on batches of ``batch`` images of ``shape``."""
 
     def __init__(
-        self, stack: Sequence[Parameters], feature_classes: np.ndarray, shape: Shape, batch: int
+        self,
+        stack: Sequence[Parameters],
+        feature_classes: np.ndarray,
+        shape: Shape,
+        batch: int,
+        whitening: np.ndarray | None = None,
     ) -> None:
-        self.feature_classes = feature_classes
+        self.feature_classes, self.whitening = feature_classes, whitening
         self.stages: list[Stage] = []
         grid, live = PlaneShape(*shape[:2], blocks_for(batch)), live_images(batch)
         for parameters in stack:
@@ -144,33 +164,43 @@ class Learner:
 
         ``kept`` is dropout's mask over the last layer's inputs, as bool planes.
         """
-        last, images = self.stages[-1], len(pixels)
-        planes = pack(pixels)[1]
+        planes, losses = pack(pixels)[1], []
+        phases: list[Jobs] = []
         for stage in self.stages:
-            if stage is last and kept is not None:
-                planes = planes & np.packbits(kept, axis=1, bitorder="little").view(np.uint32)
-            planes = stage.forward(planes)
+            if stage is self.stages[-1] and kept is not None:
+                spikes, planes = planes, np.packbits(kept, axis=1, bitorder="little").view(np.uint32)
+                phases.append([partial(np.bitwise_and, spikes, planes, planes)])
+            phases.append(stage.forward(planes))
+            planes = stage.spikes
+        phases.append([lambda: losses.append(self._loss(targets, training))])
+        for index, stage in reversed(list(enumerate(self.stages))):
+            gradients, below = self.gradients[index], self.gradients[index - 1]
+            phases.append(stage.to_weights(gradients, training.sparsity / len(pixels)))
+            if index:
+                phases.append(stage.to_inputs(gradients, below))
+            if stage is self.stages[-1] and kept is not None:
+                phases.append([partial(np.multiply, below, kept, below)])
+        parallel.in_phases(phases)
+        return losses[0]
 
+    def _loss(self, targets: np.ndarray, training: Training) -> float:
+        """The cross entropy of the votes. It leaves the gradients of the last layer's spikes."""
+        last, images = self.stages[-1], len(targets)
         classes = int(self.feature_classes.max()) + 1
         weight = training.gain / (last.layer.features // classes * last.grid.locations)
-        logits = count_votes(last.grid, planes, self.feature_classes, classes)[:images] * weight
+        logits = count_votes(last.grid, last.spikes, self.feature_classes, classes)[:images] * weight
         logits -= logits.max(1, keepdims=True)
         logits -= np.log(np.exp(logits).sum(1, keepdims=True))
         errors = np.zeros((classes + 1, len(last.live)), np.float32)  # The last row is for class -1.
         right = targets[:, None] == np.arange(classes)
         errors[:classes, :images] = (np.exp(logits) - right).T * (weight / images)
         last.grid.images(self.gradients[-1])[:] = errors[self.feature_classes, None]
-
-        for index, stage in reversed(list(enumerate(self.stages))):
-            stage.to_weights(self.gradients[index], training.sparsity / images)
-            if index:
-                stage.to_inputs(self.gradients[index], self.gradients[index - 1])
-            if stage is last and kept is not None:
-                self.gradients[index - 1] *= kept
         return float(-logits[np.arange(images), targets].mean())
 
     def update(self, training: Training, rate: float) -> np.ndarray:
         """Apply the gradients. Return each chip layer's number of flips, of -1 weights and of +1 weights."""
         # The last layers have most weights, so they go first.
-        counts = parallel.each(lambda stage: stage.update(training, rate), self.stages[::-1])[::-1]
+        counts = parallel.each(lambda stage: stage.update(training, rate, self.whitening), self.stages[::-1])[
+            ::-1
+        ]
         return np.array(counts[1:])

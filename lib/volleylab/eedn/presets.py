@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..datasets import Schema
 from ..errors import InputError
 from ..params import Param
-from .architecture import COUNT, MAX_INPUTS, as_layers, as_shape, fitting_groups, input_shape
+from .architecture import COUNT, as_layers, as_shape, fitting_groups, input_shape, padded
+from .budget import TRANSDUCED, VOTES, design
 from .settings import PRESETS, Layer, Training
 
 # fmt: off
@@ -23,8 +24,6 @@ FIXED = {
     ]),
 }
 # fmt: on
-TRANSDUCED = MAX_INPUTS // 9  # The most features that a 3x3 filter on a core can read.
-VOTES = 16  # The fewest output features for a class.
 # A funnel's features, as multiples of its width, by the side of a layer's output: without and with overlap.
 GROWTH = {4: 2, 3: 2, 2: 4, 1: 16}, {5: 2, 4: 8, 3: 8, 2: 16, 1: 32}
 
@@ -35,7 +34,13 @@ class Preset(NamedTuple):
     shape: tuple[int, int, int]
 
 
-def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, images: int = 60_000) -> Preset:
+def preset(
+    name: str,
+    shape: Sequence[int] | None = None,
+    classes: int = 10,
+    images: int = 60_000,
+    cores: int | None = None,
+) -> Preset:
     """A named architecture with its settings, as (layers, training, shape).
 
     Parameters
@@ -46,6 +51,8 @@ def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, ima
         The images. The default is the shape that the preset was designed on.
     classes, images : int
         The counts of classes and of training images. A small set gets more epochs.
+    cores : int
+        For quick and best, a budget for which ``design`` chooses the layers. Their training suits them.
 
     >>> layers, training, shape = vl.eedn.preset("quick", classes=10)
     >>> print(layers[0], training.epochs, shape)
@@ -55,25 +62,40 @@ def preset(name: str, shape: Sequence[int] | None = None, classes: int = 10, ima
     images = Param(0, "", int, low=0).check("images", images)
     if shape is None:
         shape = (32, 32, 3) if name == "one-chip" else (28, 28, 1)
-    height, width, _ = shape = as_shape(shape)
+    height, width, channels = shape = as_shape(shape)
     if name in FIXED:
+        if cores is not None:
+            raise InputError(
+                f"The preset {name} has fixed layers, so it takes no cores. Choose quick or best."
+            )
         return Preset(FIXED[name], Training(), shape)
     best = name == "best"
     # A small set gets more epochs, towards the updates that a network needs to settle.
     epochs, updates, most = (120, 5000, 500) if best else (6, 1000, 100)
     epochs = min(max(epochs, math.ceil(updates * Training.batch / max(images, 1))), most)
-    shift = min(height // 14, width // 14, 4) if best else 0
-    return Preset(funnel(shape, classes, overlap=best), Training(epochs=epochs, shift=shift), shape)
+    training = Training(epochs=epochs, shift=min(height // 14, width // 14, 4) if best else 0)
+    if cores is None:
+        return Preset(funnel(shape, classes, overlap=best), training, shape)
+    layers = design(shape, classes, cores)
+    training = training.replace(optimiser="normalised", hysteresis=0.05, gain=12)
+    if best:
+        # A larger network goes on gaining for longer, and smaller steps suit a longer run.
+        longer = round(min(max(150 * math.sqrt(cores / 1024), 150), 300))
+        training = training.replace(epochs=max(epochs, longer), rate=50)
+    if training.shift:
+        turned = {"shift": 0, "distortion": 1} if channels == 1 else {}
+        training = training.replace(mirror="auto", **turned)
+    return Preset(layers, training, shape)
 
 
-def preset_for(name: str, schema: Schema, images: int) -> Preset:
-    """The ``preset`` of this ``name``, for a training set of ``images`` examples with this ``schema``.
+def preset_for(name: str, schema: Schema, images: int, cores: int | None = None) -> Preset:
+    """The ``preset`` of this ``name``, for ``images`` training examples with this ``schema``, and any ``cores``.
 
     >>> train, _ = vl.datasets.load("digits")
     >>> vl.eedn.preset_for("quick", vl.datasets.Schema.learn(train), len(train)).shape
     (8, 8, 1)
     """
-    return preset(name, input_shape(schema), len(schema.classes), images)
+    return preset(name, input_shape(schema), len(schema.classes), images, cores)
 
 
 def funnel(shape: Sequence[int], classes: int, width: int = 128, overlap: bool = False) -> tuple[Layer, ...]:
@@ -99,13 +121,7 @@ def funnel(shape: Sequence[int], classes: int, width: int = 128, overlap: bool =
     layers: list[Layer] = []
 
     def add(kernel: int, stride: int = 1, features: int = 0, padding: int = 0, last: bool = False) -> None:
-        # Padded until the filters reach every pixel.
-        while not all(
-            side + 2 * padding >= kernel and (side + 2 * padding - kernel) % stride <= padding
-            for side in sides
-        ):
-            padding += 1
-        layer = Layer(1, kernel, stride, padding)
+        layer = padded(Layer(1, kernel, stride, padding), sides)
         sides[:] = map(layer.locations, sides)
         features = features or width * GROWTH[overlap].get(math.isqrt(math.prod(sides)), 1)
         if last:

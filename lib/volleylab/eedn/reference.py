@@ -31,6 +31,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .network import Network
+from .optimiser import HIDDEN_STEP, REAL_STEP
 from .settings import Layer, Training
 
 EPSILON = 1e-4
@@ -86,11 +87,12 @@ def iterate(
     training: Training,
     rate: float,
     kept: Any = 1,
+    whitening: np.ndarray | None = None,
 ) -> Iteration:
     """Algorithm 2: one iteration of training, which changes ``layers``.
 
     ``F`` is each output feature's class, or -1 if it casts no vote. ``kept`` is dropout's mask on the last
-    layer's input.
+    layer's input, and ``whitening`` the matrix with which the normalised optimiser treats the transduction's.
     """
     K = len(layers) - 1
     X = [X0]  # X[k] enters layer k, and X[k + 1] leaves it.
@@ -120,19 +122,43 @@ def iterate(
             dX = dX * kept
 
     # Parameter update
-    real_rate = rate * training.real_rate
     for k, p in enumerate(layers):  # 12
         dW[k] = dW[k] * p.M  # 13
-        p.B_velocity = training.momentum * p.B_velocity + dB[k]
-        p.B = p.B - real_rate * p.B_velocity  # 14
-        p.Wh_velocity = training.momentum * p.Wh_velocity + dW[k] + training.decay * p.Wh
-        p.Wh = p.Wh - (rate if p.on_chip else real_rate) * p.Wh_velocity  # 15
+        p.B, p.B_velocity = update(
+            p.B, p.B_velocity, dB[k], np.ones_like(p.B), training, rate, real=True
+        )  # 14
+        gradient, white = dW[k] + training.decay * p.Wh, None if p.on_chip else whitening
+        p.Wh, p.Wh_velocity = update(
+            p.Wh, p.Wh_velocity, gradient, p.M, training, rate, not p.on_chip, white
+        )  # 15
         if p.on_chip:
             p.Wh = np.clip(p.Wh, -1, 1)  # 16
             p.W = cast(p.Wh, p.W, training.hysteresis)  # 17
         else:
             p.W = p.Wh
     return Iteration(L, X[1:], [dW[k] for k in range(K + 1)], [dB[k] for k in range(K + 1)])
+
+
+def update(
+    values: np.ndarray,
+    velocity: Any,
+    gradient: np.ndarray,
+    M: np.ndarray,
+    training: Training,
+    rate: float,
+    real: bool,
+    whitening: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The new values and velocity. The paper leaves this step open; "normalised" is our own."""
+    rate = rate * training.real_rate if real else rate
+    if training.optimiser == "momentum":
+        velocity = training.momentum * velocity + gradient
+        return values - rate * velocity, velocity
+    white = np.eye(len(values)) if whitening is None else whitening
+    velocity = training.momentum * velocity + white @ gradient
+    step = white @ gradient + training.momentum * velocity
+    size = np.sqrt((step**2).sum(0) / M.sum(0))  # Of each filter's step, or of all the biases'.
+    return values - rate * (REAL_STEP if real else HIDDEN_STEP) * white @ (step / (size + 1e-12)), velocity
 
 
 def create_mask(f_i: int, layer: Layer) -> np.ndarray:

@@ -1,10 +1,18 @@
-"""The declared parameters of an Eedn layer and of a training run."""
+"""The sizes of the chip, and the declared parameters of an Eedn layer and of a training run."""
 
 from dataclasses import MISSING, dataclass
 
-from ..params import Settings, param
+from ..params import Param, Settings, param
 
 PRESETS = ("quick", "best", "benchmark", "one-chip")
+
+AXONS = NEURONS = 256  # Of a core.
+SIDE = 64  # Cores along a chip.
+CHIP_CORES = SIDE * SIDE
+REACH = 255  # Cores that a spike can travel each way.
+# Sixteen chips are the largest square within a packet's reach; one cell stays free for the output bus.
+MAX_CORES = (REACH + 1) ** 2 - 1
+CORES = Param(1, "design the layers of quick or best to fit this many cores", int, low=1, high=MAX_CORES + 1)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,11 @@ class Layer(Settings):
     def locations(self, side: int) -> int:
         """How many locations a filter has along an input side of this length."""
         return (side + 2 * self.padding - self.kernel) // self.stride + 1
+
+    def reaches(self, side: int) -> bool:
+        """Whether the filters fit an input side of this length, and reach its last pixel."""
+        spare = side + 2 * self.padding - self.kernel
+        return spare >= 0 and spare % self.stride <= self.padding
 
 
 @dataclass(frozen=True)
@@ -67,3 +80,16 @@ class Training(Settings):
     shift: int = param(0, "largest random shift of a training image", low=0, high=64, unit="pixels")
     gain: float = param(40.0, "logit of a class whose outputs all spike", low=0.01, high=1000)
     validation: float = param(0.05, "share of the training images held out, 5,000 at most", low=0, high=0.5)
+    optimiser: str = param(
+        "momentum",
+        "normalised gives every filter a step of the same size, and whitens the transduction's inputs",
+        choices=("momentum", "normalised"),
+    )
+    distortion: float = param(
+        0.0, "strength of random turns and stretches of a training image", low=0, high=3
+    )
+    mirror: str = param(
+        "never",
+        "flip half of the training images left to right; auto does so if every class looks the same flipped",
+        choices=("never", "always", "auto"),
+    )

@@ -14,14 +14,15 @@ from ..datasets import Dataset, Schema
 from ..errors import InputError
 from ..params import Frozen, require
 from .architecture import as_layers, check, input_shape
-from .examples import Examples, shifted
+from .examples import Examples
 from .freezing import freeze
 from .learner import Learner
 from .network import Network
+from .optimiser import whitening
 from .parameters import Parameters, check_stack, initialise
 from .planes import WORD, blocks_for
 from .presets import preset_for
-from .settings import Training
+from .settings import Layer, Training
 
 MAX_BATCH_NEURONS = 1 << 29  # Each takes from 2 to 12 bytes.
 VALIDATIONS = 25  # In a run; also one at least every 2,000 updates.
@@ -132,6 +133,8 @@ class Run(Iterator[Step]):
         The architecture, the data's form, the settings now in force, and the examples held out.
     batch, batches : int
         The updates made, and those planned.
+    mirrored : bool
+        Whether training images are flipped.
 
     >>> run = vl.eedn.train(vl.datasets.load("digits")[0], epochs=2)
     >>> run.adjust(rate=20)
@@ -147,12 +150,12 @@ class Run(Iterator[Step]):
         self.hidden = [_read_only(p.hidden) for p in self._stack[1:]]
         self.ternary = [_read_only(p.ternary) for p in self._stack[1:]]
         self.permutations = [_read_only(p.permutation) for p in self._stack[1:]]
-        self._size = min(self.training.batch, len(examples.rows))
+        self._size, self._per_epoch = _sizes(examples, self.training)
+        self.mirrored = examples.mirrored
         neurons = sum(map(math.prod, check(self.layers, input_shape(self.schema))))
         if neurons * blocks_for(self._size) * WORD > MAX_BATCH_NEURONS:
             most = MAX_BATCH_NEURONS // neurons // WORD * WORD
             raise InputError(f"batch is {self._size}, but must be at most {most} for {neurons:,} neurons.")
-        self._per_epoch = len(examples.rows) // self._size
         self.batches = self.training.epochs * self._per_epoch
         self._whole = True
         self._begin()
@@ -205,7 +208,8 @@ class Run(Iterator[Step]):
     def _run(self) -> Generator[Step, None, None]:
         self._check_whole()
         examples, seed = self._examples, self.training.seed
-        learner = Learner(self._stack, self._start.feature_classes, input_shape(self.schema), self._size)
+        shape, white = input_shape(self.schema), _whitening(examples, self.layers[0], self.training)
+        learner = Learner(self._stack, self._start.feature_classes, shape, self._size, white)
         sizes = np.array([[weights.size] for weights in self.ternary])
         step = Step(
             "validate", self.batch, self.batches, self.batch / self._per_epoch, math.nan, math.nan,
@@ -242,7 +246,7 @@ class Run(Iterator[Step]):
         training = self.training
         # A generator for each update, so that a checkpoint needs no random state.
         rng = np.random.default_rng([training.seed, 2, self.batch])
-        pixels = shifted(self._examples.pixels[rows], training.shift, rng)
+        pixels = self._examples.augmented(rows, training, rng)
         kept = None
         if training.dropout:
             draws = rng.integers(2**16, size=learner.gradients[-2].shape, dtype=np.uint16)
@@ -275,6 +279,17 @@ class Run(Iterator[Step]):
         return step
 
 
+def _sizes(examples: Examples, training: Training) -> tuple[int, int]:
+    """The images in a batch, and the batches in an epoch."""
+    size = min(training.batch, len(examples.rows))
+    return size, len(examples.rows) // size
+
+
+def _whitening(examples: Examples, layer: Layer, training: Training) -> np.ndarray | None:
+    normalised = training.optimiser == "normalised"
+    return whitening(examples.pixels[examples.rows[:SAMPLE]], layer) if normalised else None
+
+
 def _read_only(array: Any) -> Any:
     view = array.view()
     view.setflags(write=False)
@@ -296,6 +311,7 @@ def train(
     epochs: int | None = None,
     seed: int | None = None,
     *,
+    cores: int | None = None,
     training: Training | None = None,
     resume: Checkpoint | None = None,
     **changes: Any,
@@ -310,10 +326,13 @@ def train(
         A name from ``PRESETS``, your own layers, or a network whose layers are used afresh.
     epochs, seed, **changes
         Fields of ``Training`` to replace. ``validation`` may be a ``Dataset`` instead of a share.
+    cores : int
+        A budget of cores, for which the layers of quick or best are designed.
     training : Training
         All settings at once. The default is the preset's, whose seed is 0.
     resume : Checkpoint
-        Go on from here, under its settings. The data, the layers and any given settings must be as before.
+        Go on from here, under its settings. The data, the layers and any given settings must be as before,
+        except that a finished run may be given more ``epochs``.
 
     >>> train, test = vl.datasets.load("digits")
     >>> for step in vl.eedn.train(train, "quick", epochs=1):
@@ -329,17 +348,32 @@ def train(
     changes |= {name: value for name, value in (("epochs", epochs), ("seed", seed)) if value is not None}
     layers, default = preset, Training()
     if isinstance(preset, str):
-        layers, default, _ = preset_for(preset, schema, len(data))
+        layers, default, _ = preset_for(preset, schema, len(data), cores)
+    elif cores is not None:
+        raise InputError(
+            "cores designs the layers, so give it with the preset quick or best, not with layers."
+        )
     layers = as_layers(layers.architecture if isinstance(layers, Network) else layers)
     training = (training or (resume.training if resume else default)).replace(**changes)
     if training.shift >= (side := min(input_shape(schema)[:2])):
         raise InputError(
             f"shift is {training.shift}, but must be under the examples' shorter side of {side}."
         )
+    if (training.distortion or training.mirror != "never") and schema.kind != "image":
+        raise InputError(f"distortion and mirror change images, but these examples are {schema.layout}.")
     stack, feature_classes = initialise(layers, schema, training.seed)
     examples = Examples(schema, data, held_out, training)
+    if (white := _whitening(examples, layers[0], training)) is not None:
+        hidden = stack[0].hidden
+        stack = (
+            stack[0].replace(hidden=(hidden.reshape(len(hidden), -1) @ white).reshape(hidden.shape)),
+            *stack[1:],
+        )
     start = Checkpoint(schema, training, stack, feature_classes, 0, examples.fingerprint)
     if resume:
+        before, per_epoch = resume.training, _sizes(examples, training)[1]
+        if resume.batch == before.epochs * per_epoch and training.epochs > before.epochs:
+            resume = resume.replace(training=before.replace(epochs=training.epochs))
         _check_same(start, resume)
     return Run(resume or start, examples)
 

@@ -1,3 +1,4 @@
+from .cores import core_study as core_study
 from .drift import drift_study as drift_study
 from .drift import standard_stream as standard_stream
 from .field import Field as Field

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..datasets import Schema
+from ..datasets.distort import random_places
 from ..errors import InputError
 from ..parallel import kernel
 from ..params import Settings, param, require
-from .distort import random_places
 from .kernels import Source
 from .settings import SLIDES, Coding, Neuron
 from .volleys import Volleys, as_numbers, assemble, from_local, room

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..datasets.distort import affine, bend, warp
 from ..errors import InputError
 from ..parallel import kernel
 from ..params import Settings, param
 from .coding import checked_bytes
-from .distort import affine, bend, warp
 from .kernels import Source
 from .settings import Coding, Neuron
 from .volleys import Volleys, assemble, room

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..datasets import Dataset, Schema
+from ..datasets.distort import distort
 from ..errors import InputError
 from ..params import Param, require
 from . import presets
@@ -19,7 +20,6 @@ from .chain import Chain, Examples, Progress, name_of
 from .coding import SpikeTimes, values_for
 from .column import Column
 from .design import Design, learns
-from .distort import distort
 from .network import Network
 from .rules import Batch, Setup
 from .settings import Coding, Training

@@ -1,9 +1,9 @@
 from .allocation import allocate as allocate
+from .allocation import count_cores as count_cores
 from .chip import Chip as Chip
 from .interchange import nir_bytes as nir_bytes
 from .interchange import to_nir as to_nir
 from .interchange import write_nir as write_nir
-from .layout import count_cores as count_cores
 from .placement import place as place
 from .placement import row_order as row_order
 from .ranc import write_ranc as write_ranc

@@ -8,17 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..eedn.settings import AXONS, SIDE
 from ..params import Frozen, Param
 
-AXONS = NEURONS = 256
 TYPES = 4
 MAX_WEIGHT = 255
 MAX_DELAY = 15
-REACH = 255
-SIDE = 64
-CHIP_CORES = SIDE * SIDE
-# Sixteen chips are the largest square within a packet's reach; one cell stays free for the output bus.
-MAX_CORES = (REACH + 1) ** 2 - 1
 
 NOWHERE = -1
 BUS = -2

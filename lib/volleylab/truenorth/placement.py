@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import parallel
+from ..eedn.settings import CHIP_CORES, SIDE
 from ..params import Param
-from .chip import CHIP_CORES, NOWHERE, SIDE, Chip
+from .chip import NOWHERE, Chip
 from .simulation import simulate
 from .validation import validate
 

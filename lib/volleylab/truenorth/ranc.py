@@ -7,8 +7,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..eedn.settings import AXONS, NEURONS
 from ..files import StrPath, atomic
-from .chip import AXONS, BUS, MAX_DELAY, NEURONS, NOWHERE, TYPES, Chip
+from .chip import BUS, MAX_DELAY, NOWHERE, TYPES, Chip
 from .simulation import as_inputs
 from .validation import validate
 

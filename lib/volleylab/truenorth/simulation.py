@@ -10,9 +10,10 @@ import numpy as np
 from numba import types
 
 from .. import parallel, simd
+from ..eedn.settings import AXONS, NEURONS, SIDE
 from ..errors import InputError
 from ..params import Frozen, require
-from .chip import AXONS, BUS, NEURONS, SIDE, TYPES, Chip
+from .chip import BUS, TYPES, Chip
 from .validation import validate
 
 WORDS = AXONS // 32

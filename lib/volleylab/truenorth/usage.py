@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..eedn.settings import AXONS, NEURONS
 from ..errors import InputError
 from ..params import require
-from .chip import AXONS, NEURONS, NOWHERE, Chip
+from .chip import NOWHERE, Chip
 from .simulation import Activity
 from .validation import validate
 

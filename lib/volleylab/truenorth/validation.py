@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..eedn.settings import AXONS, MAX_CORES, NEURONS, REACH
 from ..errors import InputError
 from ..params import Param, require
-from .chip import AXONS, BUS, MAX_CORES, MAX_DELAY, MAX_WEIGHT, NEURONS, NOWHERE, REACH, TYPES, Chip
+from .chip import BUS, MAX_DELAY, MAX_WEIGHT, NOWHERE, TYPES, Chip
 
 MAX_LATENCY = MAX_CORES * MAX_DELAY  # A spike that visits every core.
 

@@ -22,7 +22,7 @@ from . import views
 from .editor import Handover, LayerEditor
 from .result import Result, compute, script
 from .session import Progress, Session
-from .state import FIXED, LIVE, TrainingState, follow
+from .state import FIXED, FIXED_LAYERS, LIVE, TrainingState, follow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,8 @@ class TrainingExplorer(Panel):
     """Train an Eedn network and watch it.
 
     ``data`` is a set's name or a (train, test) pair. ``settings`` are those of ``eedn.Training``, a
-    ``preset``, ``layers`` as text with one on each line, and the ``layer`` and test ``image`` that are shown.
+    ``preset`` and its budget of ``cores``, ``layers`` as text with one on each line, and the ``layer`` and test
+    ``image`` that are shown.
     The page shows the run that has its settings, and keeps every other in the menu **Run**.
 
     >>> panel = vl.widgets.TrainingExplorer("digits", epochs=2)
@@ -78,7 +79,7 @@ class TrainingExplorer(Panel):
         editor = self.controls.bind("layers", LayerEditor())
         rest = self.controls.box(*(name for name in FIXED if name != "epochs"))
         side = [
-            card("", self.data, self.controls["preset"], editor, self.fit).add_class("vl-later"),
+            card("", self.data, self.controls.box("preset", "cores"), editor, self.fit).add_class("vl-later"),
             card("", self.controls.box(*LIVE, "epochs", "layer"), folded("More settings", rest)),
         ]
         band = w.HTML(markup.note("Inside a yellow band, a weight keeps its ternary value."))
@@ -156,6 +157,8 @@ class TrainingExplorer(Panel):
         self.menu.show(state.runs, progress)
         self.notes.value = markup.notices([*views.kept(state, progress), *result.diagnosis])
         self.controls["layer"].max = state.depth or state.layer
+        fixed = {"cores": "This preset's layers are fixed."} if state.preset in FIXED_LAYERS else {}
+        self.controls.disable(("cores",), fixed)
         self._pause.disabled = not (progress and progress.running)
         if state.sent:
             self.handover.show(*state.sent)

@@ -4,8 +4,8 @@ import functools
 from typing import NamedTuple
 
 from ... import datasets, eedn, truenorth
+from ...eedn.settings import CHIP_CORES
 from ...errors import InputError
-from ...truenorth.chip import CHIP_CORES
 from .session import Progress, Session
 from .state import Recipe, TrainingState
 

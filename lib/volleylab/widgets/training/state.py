@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import datasets, eedn
+from ...eedn.presets import FIXED as FIXED_LAYERS
+from ...eedn.settings import CORES
 from ...errors import InputError
 from ...params import param
 from ..bounds import within
@@ -52,13 +54,14 @@ class Recipe(NamedTuple):
 
     data: Item
     preset: str
+    cores: int | None
     layers: str
     training: eedn.Training
 
     @property
     def settings(self) -> dict[str, Any]:
         fixed = {name: getattr(self.training, name) for name in FIXED}
-        return {"data": self.data, "preset": self.preset, "layers": self.layers, **fixed}
+        return {"data": self.data, "preset": self.preset, "cores": self.cores, "layers": self.layers, **fixed}
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class TrainingState(State, eedn.Training):
     """The page shows the last of ``runs`` that has these settings. ``sent`` is a model's name and its data's."""
 
     preset: str = param("quick", "an architecture with its settings", label="Preset", choices=eedn.PRESETS)
+    cores: int | None = param(None, CORES.meaning, kind=int, low=1, high=CORES.high, label="Core budget")
     layers: str = custom("", "a layer on each line: features, kernel, stride, padding, groups", check_text)
     layer: int = param(2, "the layer whose weights are shown", low=1, label="Layer shown", slider=(1, 9, 1))
     image: int = param(
@@ -76,7 +80,7 @@ class TrainingState(State, eedn.Training):
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(self.data, self.preset, self.layers, eedn.Training(**self.values(*FIXED)))
+        return Recipe(self.data, self.preset, self.cores, self.layers, eedn.Training(**self.values(*FIXED)))
 
     @property
     def depth(self) -> int:
@@ -91,21 +95,25 @@ class TrainingState(State, eedn.Training):
 
 
 @functools.lru_cache(8)
-def preset_settings(preset: str, data: Item) -> dict[str, Any]:
+def preset_settings(preset: str, cores: int | None, data: Item) -> dict[str, Any]:
     train = data.value[0]
-    layers, training, _ = eedn.preset_for(preset, datasets.Schema.learn(train), len(train))
+    layers, training, _ = eedn.preset_for(preset, datasets.Schema.learn(train), len(train), cores)
     text = "\n".join(", ".join(map(str, dataclasses.astuple(layer))) for layer in layers)
     return dataclasses.asdict(training) | {"layers": text}
 
 
 def follow(old: TrainingState, changes: dict[str, Any]) -> TrainingState:
-    """A new preset fills every setting. New data fills those that the user has left as the preset had them."""
+    """A new preset fills every setting. New data or cores fill those left as the preset had them."""
     state = old.replace(**changes)
-    if "preset" in changes or "data" in changes:
-        filled = preset_settings(state.preset, state.data)
+    if state.preset in FIXED_LAYERS and "cores" not in changes:
+        state = state.replace(cores=None)
+    if changes.keys() & {"preset", "cores", "data"}:
+        filled = preset_settings(state.preset, state.cores, state.data)
         if state.preset == old.preset and old.layers:
-            usual = preset_settings(old.preset, old.data)
+            usual = preset_settings(old.preset, old.cores, old.data)
+            if state.cores != old.cores:  # A budget is a request for new layers.
+                usual = usual | {"layers": old.layers}
             filled = {name: value for name, value in filled.items() if getattr(old, name) == usual[name]}
         state = state.replace(**filled | changes)
     ends = {"layer": state.depth or state.layer, "image": len(state.examples) - 1}
-    return within(state, ends, moved=bool(changes.keys() & {"data", "preset", "layers"}))
+    return within(state, ends, moved=bool(changes.keys() & {"data", "preset", "cores", "layers"}))

@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..eedn.settings import Layer
-from .chip import AXONS, NEURONS
+from .settings import AXONS, NEURONS, Layer
 
 BEAM = 6
 
