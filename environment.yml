@@ -3,16 +3,16 @@ name: volleylab
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.15
+  - python=3.12  # Binder reads the version only in this form.
   - ipywidgets
   - jupyterlab
   - matplotlib-base
-  - numba>=0.65
+  - numba>=0.65,<0.69
   - numpy
   - pandas
   - plotly
   - scikit-learn
-  - voila
+  - voila<0.6
   - pip
   - pip:
       - .

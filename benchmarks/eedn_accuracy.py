@@ -1,14 +1,18 @@
-"""Eedn's accuracy on the test images, as the simulated chip scores it. Needs full MNIST or Fashion-MNIST.
+"""Eedn's accuracy on the test images, as the simulated chip scores it.
 
 python benchmarks/eedn_accuracy.py                    the `quick` preset, in seconds
-python benchmarks/eedn_accuracy.py RUN ... --record   the named runs, of up to 20 minutes of CPU each
+python benchmarks/eedn_accuracy.py RUN ... --record   the named runs, of up to an hour each
 
---record writes the figures to data/eedn-accuracy.csv and redraws docs/eedn-accuracy.svg.
+They need full MNIST or Fashion-MNIST. The cifar runs need a folder `cifar10-jpeg` in VOLLEYLAB_DATA, with the
+pictures in train/CLASS and test/CLASS. --record writes the figures to data/eedn-accuracy.csv and redraws
+docs/eedn-accuracy.svg.
 """
 
 import argparse
 import datetime
+import os
 import time
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,25 +23,44 @@ TABLE = resources.DATA / "eedn-accuracy.csv"
 CHART = resources.ROOT / "docs" / "eedn-accuracy.svg"
 SHAPE = 28, 28, 1
 
-# Name: data, a preset or layers, and the target. Layers are trained with the settings of `best`.
+BEST = {"preset": "best"}
+FUNNEL = {"training": vl.eedn.preset("best").training}
+
+# Name: data, the arguments of `train`, and the target.
 RUNS = {
-    "quick": ("mnist", "quick", "95% within about 30 s"),
-    "tiny": ("mnist", vl.eedn.funnel(SHAPE, 10, width=32), "none"),
-    "small": ("mnist", vl.eedn.funnel(SHAPE, 10), "none"),
-    "medium": ("mnist", vl.eedn.funnel(SHAPE, 10, width=32, overlap=True), "none"),
-    "best": ("mnist", "best", "99.2% on at most 1,024 cores, in about 20 minutes"),
-    "best-fashion": ("fashion", "best", "89% on at most 4,096 cores"),
+    "quick": ("mnist", {"preset": "quick"}, "95% within about 30 s"),
+    "tiny": ("mnist", FUNNEL | {"preset": vl.eedn.funnel(SHAPE, 10, width=32)}, "none"),
+    "small": ("mnist", FUNNEL | {"preset": vl.eedn.funnel(SHAPE, 10)}, "none"),
+    "best": ("mnist", BEST, "99.2% on at most 1,024 cores, in about 20 minutes"),
+    "best-fashion": ("fashion", BEST, "89% on at most 4,096 cores"),
+    **{
+        f"512-seed-{seed}": (
+            "mnist",
+            BEST | {"cores": 512, "seed": seed},
+            "a mean of 99.5%, in 10 minutes each",
+        )
+        for seed in range(3)
+    },
+    "512-sparse": ("mnist", BEST | {"cores": 512, "sparsity": 1e-3}, "a third of the spikes, for 0.2 points"),
+    "cifar-1024": ("cifar10-jpeg", BEST | {"cores": 1024}, "78% in 10 minutes"),
+    "cifar-4096": ("cifar10-jpeg", BEST | {"cores": 4096}, "over 83.41% in 60 minutes"),
 }
 
 
+def load(data):
+    return vl.datasets.load(Path(os.environ["VOLLEYLAB_DATA"]) / data if "jpeg" in data else data)
+
+
 def measure(name):
-    data, layers, target = RUNS[name]
-    train, test = vl.datasets.load(data)
-    training = None if isinstance(layers, str) else vl.eedn.preset("best").training
+    train, test = load(RUNS[name][0])
     wall, cpu = time.perf_counter(), time.process_time()
-    run = vl.eedn.train(train, layers, training=training)
+    run = vl.eedn.train(train, **RUNS[name][1])
     step = next(step for step in run if step.phase == "done")
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    return score(name, train, test, run, step, time.perf_counter() - wall, time.process_time() - cpu)
+
+
+def score(name, train, test, run, step, wall, cpu):
+    data, _, target = RUNS[name]
     chip = vl.truenorth.allocate(step.network, train)
     votes = vl.truenorth.simulate(chip, test, step.network.transduce).votes
     assert (votes == step.network.votes(test)).all()
@@ -53,6 +76,7 @@ def measure(name):
         "cores": chip.cores,
         "accuracy": round(accuracy, 4),
         "validation_accuracy": round(step.validation_accuracy, 4),
+        "chip_spikes": round(step.network.cost(test[:1000]).spikes_after_inhibition),
         **{setting: getattr(run.training, setting) for setting in ("epochs", "shift", "seed")},
         "cpu_seconds": round(cpu),
         "wall_seconds": round(wall),
@@ -72,7 +96,7 @@ def record(row):
 def draw(table):
     figure = vl.plot.style.figure(6, 3.2)
     ax = vl.plot.accuracy_against_cores(
-        table.query("data == 'mnist' and network != 'quick'"), figure.subplots()
+        table[table.network.isin(["tiny", "small", "512-seed-0", "best"])], figure.subplots()
     )
     ax.axhline(99.07, color=vl.plot.style.MUTED, linestyle=":", label="published for Eedn, 99.07%")
     ax.legend(frameon=False, fontsize=8, loc="lower right")

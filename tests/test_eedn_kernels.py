@@ -61,15 +61,15 @@ def assert_close(fast, slow):
     np.testing.assert_allclose(fast, slow, rtol=1e-3, atol=2e-4 * np.abs(slow).max() + 2e-6)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(30))
 def test_outputs_gradients_and_updates_match_over_several_steps(seed, monkeypatch):
     monkeypatch.setattr(learner, "GRAIN", 1 << 9)  # So that even these small layers are split among threads.
     rng, schema, layers = case(seed)
     batch = int(rng.choice([7, 32, 45, 96]))
     training = eedn.Training(gain=8, sparsity=seed % 2 * 0.05, decay=1e-3, hysteresis=0.05 * (1 + seed % 3))
     white, rate = None, 10.0
-    if seed % 5 == 0:
-        training, rate = training.replace(optimiser="normalised", real_rate=1e-4), 500.0
+    if seed >= 24:
+        training, rate = training.replace(optimiser="normalised"), 500.0
         white = optimiser.whitening(rng.integers(128, size=(50, *schema.shape)).cumsum(1), layers[0])
     stack, feature_classes = first_parameters(layers, schema, seed)
     # At a bias of nearly 0, rounding alone decides a constant response's spike.

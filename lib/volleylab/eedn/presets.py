@@ -80,8 +80,8 @@ def preset(
     training = training.replace(optimiser="normalised", hysteresis=0.05, gain=12)
     if best:
         # A larger network goes on gaining for longer, and smaller steps suit a longer run.
-        longer = round(min(max(150 * math.sqrt(cores / 1024), 150), 300))
-        training = training.replace(epochs=max(epochs, longer), rate=50)
+        longer = round(min(max(150 * math.sqrt(cores / 1024), 150), 260))
+        training = training.replace(epochs=max(epochs, longer), rate=30)
     if training.shift:
         turned = {"shift": 0, "distortion": 1} if channels == 1 else {}
         training = training.replace(mirror="auto", **turned)

@@ -89,6 +89,8 @@ class Server(Voila):
 
     def listen(self) -> None:
         tornado.ioloop.IOLoop.current().add_callback(self._announce)
+        # On Windows an idle event loop does not notice Ctrl-C until something wakes it.
+        tornado.ioloop.PeriodicCallback(lambda: None, 500).start()
         super().listen()
 
     def launch_browser(self) -> None:
