@@ -31,6 +31,7 @@ RUNS = {
     "quick": ("mnist", {"preset": "quick"}, "95% within about 30 s"),
     "tiny": ("mnist", FUNNEL | {"preset": vl.eedn.funnel(SHAPE, 10, width=32)}, "none"),
     "small": ("mnist", FUNNEL | {"preset": vl.eedn.funnel(SHAPE, 10)}, "none"),
+    "medium": ("mnist", FUNNEL | {"preset": vl.eedn.funnel(SHAPE, 10, width=32, overlap=True)}, "none"),
     "best": ("mnist", BEST, "99.2% on at most 1,024 cores, in about 20 minutes"),
     "best-fashion": ("fashion", BEST, "89% on at most 4,096 cores"),
     **{
@@ -89,6 +90,7 @@ def score(name, train, test, run, step, wall, cpu):
 def record(row):
     rows = [*(pd.read_csv(TABLE).to_dict("records") if TABLE.exists() else []), row]
     table = pd.DataFrame(rows).drop_duplicates("network", keep="last").sort_values(["data", "cores"])
+    table["chip_spikes"] = table.chip_spikes.astype("Int64")
     table.to_csv(TABLE, index=False)
     draw(table)
 
@@ -96,11 +98,11 @@ def record(row):
 def draw(table):
     figure = vl.plot.style.figure(6, 3.2)
     ax = vl.plot.accuracy_against_cores(
-        table[table.network.isin(["tiny", "small", "512-seed-0", "best"])], figure.subplots()
+        table[table.network.isin(["tiny", "small", "medium", "best"])], figure.subplots()
     )
     ax.axhline(99.07, color=vl.plot.style.MUTED, linestyle=":", label="published for Eedn, 99.07%")
     ax.legend(frameon=False, fontsize=8, loc="lower right")
-    ax.set_title("MNIST test images, on the simulated chip", fontsize=10)
+    ax.set_title("Funnels on MNIST's test images, on the simulated chip", fontsize=10)
     CHART.write_bytes(vl.plot.style.encode(figure, "svg"))
 
 
