@@ -47,7 +47,7 @@ SCANS = {
 
 @pytest.fixture(scope="module")
 def models(sample):
-    return vl.temporal.fit(sample[0]), vl.eedn.fit(sample[0], epochs=4)
+    return vl.temporal.fit(sample[0]), vl.eedn.fit(sample[0])
 
 
 @pytest.mark.parametrize("name", SCANS)

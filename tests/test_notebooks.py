@@ -85,9 +85,11 @@ def test_notebook_runs_and_only_its_solutions_pass(path, tmp_path):
 
 @pytest.mark.parametrize("kind", ["colour", "table", "series", "spikes"])
 def test_the_workbench_takes_other_data(kind, digits, tmp_path):
-    images, labels = digits[0].images[:200].reshape(200, 8, 8), digits[0].labels[:200]
+    # With fewer examples than prototypes, each is copied, and the rate rightly changes nothing.
+    few = digits[0] if kind == "spikes" else digits[0][:200]
+    images, labels = few.images.reshape(-1, 8, 8), few.labels
     tinted = (images[..., None] / images.max() * [255, 200, 90]).astype(np.uint8)
-    np.savez(tmp_path / "mine.npz", x=tinted if kind == "colour" else images.reshape(200, -1), y=labels)
+    np.savez(tmp_path / "mine.npz", x=tinted if kind == "colour" else images.reshape(-1, 64), y=labels)
     source = '"mine.npz"' if kind == "colour" else f'"mine.npz", layout="{kind}"'
     notebook = read(NOTEBOOKS / "tuning-workbench.ipynb")
     for cell in notebook.cells:
