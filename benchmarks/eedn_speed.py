@@ -19,10 +19,10 @@ import torch
 
 import volleylab as vl
 
-# Name: preset, batch, and the targets for training and for prediction.
+# Name: preset, batch, and the targets for training and for prediction. One image has a target of 5.
 CASES = {
-    "benchmark": ("benchmark", 128, 2.5, 10),
-    "batch-32": ("benchmark", 32, 1, 1),
+    "benchmark": ("benchmark", 128, 4, 10),
+    "batch-32": ("benchmark", 32, 3, 1),
     "quick": ("quick", 128, 1, 1),
     "one-chip": ("one-chip", 128, 1, 1),
 }
@@ -93,7 +93,7 @@ def main(names):
         pixels = network.schema.pixels(data)
         if name == "batch-32":
             report("prediction, 32 images", *prediction_rates(network, pixels[:32], 32), prediction_target)
-            report("prediction, one image", *prediction_rates(network, pixels[:1], 1), prediction_target)
+            report("prediction, one image", *prediction_rates(network, pixels[:1], 1), 5)
         else:
             report("prediction", *prediction_rates(network, pixels, batch), prediction_target)
 

@@ -57,7 +57,10 @@ def accuracy_against_cores(table: "pd.DataFrame", ax: "Axes | None" = None) -> "
     ax.plot(table["cores"], 100 * table["accuracy"], "o-", color=style.BLUE)
     for name, cores, accuracy in zip(table["network"], table["cores"], table["accuracy"], strict=True):
         text = f"{style.plain(name)}\n{accuracy:.2%}"
-        ax.annotate(text, (cores, 100 * accuracy), (4, -4), textcoords="offset points", va="top", fontsize=8)
+        label = ax.annotate(
+            text, (cores, 100 * accuracy), (5, -5), textcoords="offset points", va="top", fontsize=8
+        )
+        label.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 1})
     ax.set_xticks(table["cores"], [f"{cores:,}" for cores in table["cores"]])
     ax.minorticks_off()
     ax.margins(0.12, 0.2)
