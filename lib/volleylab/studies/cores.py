@@ -17,7 +17,7 @@ def core_study(
     preset: str = "quick",
     **options: Any,
 ) -> pd.DataFrame:
-    """Train a network for each of the ``budgets`` of cores, and give a row for each to ``vl.plot.accuracy_against_cores``.
+    """Train a network for each of the ``budgets`` of cores: a row each, for ``vl.plot.accuracy_against_cores``.
 
     The columns are ``network``, ``budget``, the ``cores`` used, ``accuracy`` and ``coverage`` on ``score``, and
     ``layers``. ``preset`` and the ``options`` are as for ``eedn.train``.
