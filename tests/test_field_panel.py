@@ -12,6 +12,7 @@ import pytest
 from acting import move, npz, remade
 
 import volleylab as vl
+from volleylab.widgets.controls import Controls, Number
 from volleylab.widgets.field import closeup, tuner
 
 SAVED = Path(__file__).parent / "saved"
@@ -136,6 +137,21 @@ def test_the_threshold_follows_the_size_unless_given_with_it(fields):
     assert fields.wait().result.neuron.threshold == 136
     fields.reset()
     assert fields.wait().result.neuron == fields.study.neuron
+
+
+def test_a_move_that_a_redraw_overtakes_is_still_shown():
+    controls = Controls(vl.Neuron.params(), lambda name, value: controls.show({name: value}, {}))
+    slider = Number(value=20)
+    slider.observe(lambda change: change.new == 60 and not redrawn and redraw(), "value")
+    controls.bind("threshold", slider)
+    redrawn = []
+
+    def redraw():
+        redrawn.append(True)
+        controls.show({"threshold": 34}, {})
+
+    slider.value = 60
+    assert redrawn and slider.value == 60
 
 
 def test_a_move_straight_after_reset_counts(small):

@@ -97,5 +97,6 @@ class Controls:
     def _moved(self, name: str, change: Any) -> None:
         with self.lock:
             if not self._showing:
-                self._values[name] = change.new
+                # Another thread may have shown an older value since the move was made.
+                self._values[name] = change.owner.value
                 self._on_move(name, change.new)
