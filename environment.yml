@@ -3,7 +3,7 @@ name: volleylab
 channels:
   - conda-forge
 dependencies:
-  - python=3.12  # Binder reads the version only in this form.
+  - python=3.14  # Binder reads the version only in this form.
   - ipywidgets
   - jupyterlab
   - matplotlib-base

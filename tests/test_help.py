@@ -44,7 +44,7 @@ def test_help_names_every_parameter(name):
     value = PUBLIC[name]
     try:
         parameters = inspect.signature(value).parameters.values()
-    except (TypeError, ValueError):  # A module or an exception has no signature.
+    except TypeError, ValueError:  # A module or an exception has no signature.
         parameters = []
     prose = "\n".join(
         part for part in doctest.DocTestParser().parse(value.__doc__ or "") if isinstance(part, str)

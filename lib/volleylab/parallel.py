@@ -11,15 +11,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 
 from .simd import watch
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 SPINS = 1 << 20  # Looks at a counter: about a third of a millisecond.
@@ -60,7 +57,7 @@ def _interrupts_held() -> Iterator[Callable[[], None]]:
         deliver()
 
 
-def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def each[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """``[work(item) for item in items]`` on every core.
 
     The caller works too, so calls may nest, and an interrupt waits for one item only: keep items short.

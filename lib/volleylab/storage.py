@@ -204,7 +204,7 @@ def _fits(value: Any, hint: Any) -> bool:
         return any(_fits(value, part) for part in parts)
     if origin is tuple and isinstance(value, tuple):
         parts = parts[:1] * len(value) if parts[-1] is ... else parts
-        return len(parts) == len(value) and all(map(_fits, value, parts))
+        return len(parts) == len(value) and all(map(_fits, value, parts, strict=True))
     if isinstance(value, bool):
         return hint in (bool, Any)
     return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)

@@ -21,7 +21,7 @@ def check_strokes(name: str, strokes: Any) -> list[list[float]]:
     """``strokes`` as lists of x, y, x, y and so on, with y running down."""
     try:
         lines = [np.array(stroke, float).reshape(-1, 2) for stroke in strokes]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         lines = [np.empty((0, 2))]
     if not all(line.size and (np.abs(line) < 1e6).all() for line in lines):
         raise InputError(f"{name} must be a list of strokes, each a list of numbers x, y, x, y and so on.")

@@ -205,7 +205,7 @@ class Run(Iterator[Step]):
         # With no cycle of references, a dropped run frees its buffers at once.
         self._steps = Run._run(weakref.proxy(self))
 
-    def _run(self) -> Generator[Step, None, None]:
+    def _run(self) -> Generator[Step]:
         self._check_whole()
         examples, seed = self._examples, self.training.seed
         shape, white = input_shape(self.schema), _whitening(examples, self.layers[0], self.training)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from ..parallel import chunks, each
 from .settings import WTA, Training
 from .volleys import Volleys, check_volleys
 
-R = TypeVar("R")
 CHUNK_LINES = 4_000_000  # Lines, spiking or not, that one thread handles at a time.
 
 
@@ -64,7 +63,7 @@ class Chain:
         """Examples that one thread takes at a time."""
         return min(256, max(1, CHUNK_LINES // max(map(math.prod, self.shapes))))
 
-    def map(self, work: Callable[[np.ndarray], R], values: np.ndarray) -> list[R]:
+    def map[R](self, work: Callable[[np.ndarray], R], values: np.ndarray) -> list[R]:
         """``work`` on each chunk of ``values``."""
         parts = chunks(len(values), self.chunk) or [slice(0, 0)]
         return each(lambda part: work(values[part]), parts)

@@ -43,7 +43,7 @@ class Upload(anywidget.AnyWidget):
             elif message["ticket"] == self._ticket:
                 self._transfer.send(buffers[0])
 
-    def _fetch(self, sizes: list[tuple[str, int]], ticket: int) -> Generator[None, memoryview, None]:
+    def _fetch(self, sizes: list[tuple[str, int]], ticket: int) -> Generator[None, memoryview]:
         """Ask for each piece in turn, and be sent it."""
         total, done, files = sum(size for _, size in sizes), 0, {}
         if total > UPLOAD_BYTES:

@@ -1,13 +1,11 @@
 """What can be tuned: the field study, the two-layer network with its fields' placement, and both models."""
 
-from __future__ import annotations  # So that the field study is tuned without importing the networks.
-
 import copy
 import dataclasses
 import secrets
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,8 +17,6 @@ from ...temporal.settings import WTA, Coding, Grid, Mean, Neuron
 from ..field import FieldStudy
 from .paths import idle, parameters, replaced
 from .trials import Task, Trial, Values
-
-T = TypeVar("T")
 
 AFTER_TRAINING = ("jitter", "loss", "bits")
 CURVE_POINTS = 20
@@ -50,7 +46,7 @@ class _TemporalModelTask(Task):
         count = len(self.train)
         return self.train[np.random.default_rng(seed).integers(count, size=count)] if seed else self.train
 
-    def _reused(self, key: Any, make: Callable[[], T]) -> T:
+    def _reused[T](self, key: Any, make: Callable[[], T]) -> T:
         """``make()``, unless the last call had the same key."""
         last_key, made = self._last
         if key != last_key:

@@ -37,7 +37,7 @@ def _check_fields(name: str, corners: Any) -> Corners | None:
 def _check_picks(name: str, picks: Any) -> tuple[tuple[str, Corners | None], ...]:
     try:
         return tuple((str(size), _check_fields(name, corners)) for size, corners in picks)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f'{name} must list sizes with their corners, as [["8x8", [[3, 3]]]] does.') from None
 
 
