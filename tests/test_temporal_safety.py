@@ -54,7 +54,7 @@ class Contracts:
         fires(source, cells, fields, synapses, batch, len(out[0]) - 1)
         assert len(row) >= out[3] and len(out[1]) >= (len(out[0]) - 1) * min(k, out[3]) + out[3]
 
-    def fire(source, fields, synapses, neuron, batch, out, firsts, width):
+    def fire(source, fields, synapses, neuron, batch, out, firsts, width, window):
         fires(source, 1, fields, synapses, batch, len(firsts))
         assert len(out) >= len(firsts) * width + LANES
 

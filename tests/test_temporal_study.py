@@ -123,3 +123,12 @@ def test_train_command(tmp_path, capsys, digits):
         == vl.load(tmp_path / "m.volley").score(digits[1])
         > 0.94
     )
+
+
+@pytest.mark.parametrize("response", ["triangle", "ramp", "step", "biexponential"])
+def test_a_window_scores_the_same_whichever_runs_came_before(response):
+    data, neuron = vl.datasets.load("digits")[0], vl.Neuron(response=response)
+    study = vl.FieldStudy.split(data)
+    for t_wta in 0.04, 3, 0, 0.5:
+        fresh = vl.FieldStudy.split(data).run(neuron, t_wta)
+        assert study.run(neuron, t_wta).to_frame().equals(fresh.to_frame())

@@ -133,14 +133,13 @@ class FieldStudy:
                 f"{MOST_SYNAPSES:,}. Raise the stride or lower the size."
             )
         # No field lies beyond the end of the longest training series.
-        self._pixels = self.schema.pixels(
-            score.images[..., :width] if score.layout.kind == "series" else score
-        )
+        scored = self.schema.pixels(score.images[..., :width] if score.layout.kind == "series" else score)
+        self._planes = _planes(scored)
         # A scored class that training never saw has no neuron, but the analyzer still counts it.
         self.classes, targets = analyzer.index_labels(score.required_labels(), len(score))
-        pixels, owners = self.schema.pixels(train), self.schema.targets(train)
+        planes, owners = _planes(self.schema.pixels(train)), self.schema.targets(train)
         everywhere = range(len(self.corners))
-        means = each(lambda field: self._learn(field, pixels, owners), everywhere)
+        means = each(lambda field: self._learn(field, planes, owners), everywhere)
         self._means = Means(*map(np.concatenate, zip(*means, strict=True)))
         self._cases = each(lambda field: self._distinct(field, targets), everywhere)
         self._targets = targets
@@ -149,7 +148,7 @@ class FieldStudy:
     @classmethod
     def split(
         cls, data: Dataset, train_count: int | None = None, score_count: int | None = None, **options: Any
-    ) -> "FieldStudy":
+    ) -> FieldStudy:
         """Train on the first images and score the next: 10,000 each as in the slides, or halves if fewer.
 
         Series are drawn at random from each class, in the same way every time.
@@ -160,7 +159,7 @@ class FieldStudy:
     @property
     def pixels(self) -> np.ndarray:
         """The scored images as bytes (N, H, W, C)."""
-        return self._pixels
+        return self._planes.T.reshape(-1, *self.schema.shape)
 
     @property
     def neuron(self) -> Neuron:
@@ -176,7 +175,7 @@ class FieldStudy:
         noise: Noise | None = None,
         bits: int | None = None,
     ) -> FieldResult:
-        """Score every field. If only ``t_wta`` differs from the last run, nothing fires again.
+        """Score every field. Runs that differ only in ``t_wta`` share their firing times, from the second on.
 
         ``noise`` disturbs the scored images' spikes, and ``bits`` rounds the weights.
         """
@@ -184,9 +183,9 @@ class FieldStudy:
         neuron, t_wta = self._neuron(neuron), WTA.params()["window"].check("t_wta", t_wta)
         settings = neuron, Mean(silent), noise, None if bits is None else BITS.check("bits", bits)
         last_settings, fired = self._fired
-        if last_settings != settings:
-            fired = [None] * len(self._cases)
-            self._fired = None, []
+        window = np.inf
+        if last_settings != settings:  # The neurons that inhibition silences need no exact time.
+            fired, window, self._fired = [None] * len(self._cases), t_wta, (None, [])
         bank = self.bank(neuron, silent) if None in fired else None
         bank = bank.with_bits(bits) if bank and bits else bank
         fields = self._cases
@@ -198,8 +197,8 @@ class FieldStudy:
 
         def score(field: int) -> analyzer.Measures:
             cases = fields[field]
-            firings = fired[field] or self._fire(bank, field, cases.images, noise)
-            if sizes[field] <= KEPT_BYTES:
+            firings = fired[field] or self._fire(bank, field, cases.images, noise, window)
+            if window == np.inf and sizes[field] <= KEPT_BYTES:
                 fired[field] = firings
             patterns = np.concatenate([firing.patterns(t_wta) for firing in firings])
             return analyzer.measure(patterns, cases.targets, cases.repeats, len(self.classes))
@@ -218,10 +217,10 @@ class FieldStudy:
         weights = self._means.weights(neuron.w_max, Mean(silent).silent)
         return Column(weights.reshape(len(self.corners), len(self.schema.classes), -1), neuron)
 
-    def field(self, row: int, column: int, neuron: Neuron | None = None, silent: str = "zero") -> "Field":
+    def field(self, row: int, column: int, neuron: Neuron | None = None, silent: str = "zero") -> Field:
         """A close look at the field with this one-based corner."""
         index, neuron = _index(self.rows, self.columns, row, column), self._neuron(neuron)
-        volleys = self._code(index, self._pixels, np.arange(len(self._pixels)), neuron.t_max)
+        volleys = self._code(index, self._planes, np.arange(len(self._targets)), neuron.t_max)
         trained = self.bank(neuron, silent)[index]
         return Field(trained, volleys, trained(volleys), np.asarray(self.score.labels))
 
@@ -229,17 +228,17 @@ class FieldStudy:
         require("neuron", given, Neuron | None, "a Neuron")
         return given or self.neuron
 
-    def _code(self, field: int, pixels: np.ndarray, images: np.ndarray, t_max: float) -> Volleys:
-        bases = images.astype(np.int64) * pixels[0].size
-        return assemble(code_bytes(pixels.reshape(-1), bases, self._offsets[field], self.coding, t_max))
+    def _code(self, field: int, planes: np.ndarray, images: np.ndarray, t_max: float) -> Volleys:
+        offsets = self._offsets[field] * planes.shape[1]
+        return assemble(code_bytes(planes.reshape(-1), images.astype(np.int64), offsets, self.coding, t_max))
 
     def _batches(self, count: int) -> list[slice]:
         return chunks(count, max(1, BATCH_SPIKES // self._offsets.shape[1]))
 
-    def _learn(self, field: int, pixels: np.ndarray, owners: np.ndarray) -> Means:
+    def _learn(self, field: int, planes: np.ndarray, owners: np.ndarray) -> Means:
         total = None
-        for part in self._batches(len(pixels)):
-            volleys = self._code(field, pixels, np.arange(part.start, part.stop), SLIDES.t_max).normalised()
+        for part in self._batches(len(owners)):
+            volleys = self._code(field, planes, np.arange(part.start, part.stop), SLIDES.t_max).normalised()
             means = Means.of(volleys, owners[part], len(self.schema.classes), SLIDES.t_max)
             total = total.joined(means) if total else means
         assert total
@@ -249,19 +248,21 @@ class FieldStudy:
         offsets, found = self._offsets[field], []
         for part in self._batches(len(targets)):
             words = np.zeros((len(targets[part]), -(-len(offsets) // 8) + 1), np.int64)
-            words.view(np.uint8)[:, : len(offsets)] = (
-                self._pixels[part].reshape(len(words), -1).take(offsets, axis=1)
-            )
+            words.view(np.uint8)[:, : len(offsets)] = self._planes[offsets, part].T
             words[:, -1] = targets[part]
             numbers, firsts = analyzer.group(words)
             found.append((firsts + part.start, targets[part][firsts], np.bincount(numbers)))
         return _Cases(*(np.concatenate(parts, dtype=np.int32) for parts in zip(*found, strict=True)))
 
-    def _fire(self, bank: Any, field: int, images: np.ndarray, noise: Noise | None) -> list[Firing]:
+    def _fire(
+        self, bank: Any, field: int, images: np.ndarray, noise: Noise | None, window: float
+    ) -> list[Firing]:
         firings = []
         for part in self._batches(len(images)):
-            volleys = self._code(field, self._pixels, images[part], bank.neuron.t_max)
-            firings.append(fire(bank, noise(volleys) if noise else volleys, slice(field, field + 1)))
+            volleys = self._code(field, self._planes, images[part], bank.neuron.t_max)
+            firings.append(
+                fire(bank, noise(volleys) if noise else volleys, slice(field, field + 1), window=window)
+            )
         return firings
 
 
@@ -302,6 +303,11 @@ class Field:
     def notes(self, t_wta: float = T_WTA) -> list[str]:
         """Sentences on any setting that does nothing here, or breaks the column."""
         return column_notes(self.column, self.volleys, t_wta)
+
+
+def _planes(pixels: np.ndarray) -> np.ndarray:
+    """Images as (pixels, images), so that a field's few rows stay in the cache."""
+    return np.ascontiguousarray(pixels.reshape(len(pixels), -1).T)
 
 
 def _index(rows: np.ndarray, columns: np.ndarray, row: int, column: int) -> int:

@@ -38,11 +38,11 @@ def published_tables() -> dict[str, np.ndarray]:
 class Reproduction:
     """``comparable`` is false unless the data were full MNIST, as in the slides."""
 
-    figures: "pd.DataFrame"
-    sizes: "pd.DataFrame"
-    codings: "pd.DataFrame"
-    bits: "pd.DataFrame"
-    online: "pd.DataFrame"
+    figures: pd.DataFrame
+    sizes: pd.DataFrame
+    codings: pd.DataFrame
+    bits: pd.DataFrame
+    online: pd.DataFrame
     comparable: bool
 
     def __str__(self) -> str:
@@ -114,7 +114,7 @@ def reproduce(train: Dataset, test: Dataset) -> Reproduction:
     gap = abs(online.ours - online.log)[online.images >= 10_000].max()
     rows.append(("online error from 10,000 on, largest difference from the log", 0, gap, 0.02))
     figures = pd.DataFrame(rows, columns=["figure", "published", "ours", "tolerance"])
-    comparable = zlib.crc32(study.pixels.data) == SLIDES_CRC
+    comparable = zlib.crc32(study.pixels.tobytes()) == SLIDES_CRC
     agrees = abs(figures.ours - figures.published) <= figures.tolerance
     differs = np.where(figures.ours > figures.published, "differs: higher", "differs: lower")
     figures["verdict"] = np.where(agrees, "agrees", differs) if comparable else "other data"

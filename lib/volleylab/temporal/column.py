@@ -52,7 +52,7 @@ class Column(Frozen):
         super().__post_init__()
 
     @classmethod
-    def fit(cls, volleys: Volleys, labels: Any, neuron: Neuron = SLIDES, silent: str = "zero") -> "Column":
+    def fit(cls, volleys: Volleys, labels: Any, neuron: Neuron = SLIDES, silent: str = "zero") -> Column:
         """One neuron for each class, in sorted order, whose weights are that class's mean values."""
         classes, targets = index_labels(labels, len(check_volleys(volleys)))
         means = Means.of(volleys.normalised(neuron), targets, len(classes), neuron.t_max)
@@ -62,7 +62,7 @@ class Column(Frozen):
         """The output volleys, in global time. A neuron that never reaches the threshold is silent."""
         return respond(self, volleys, alone(check_volleys(volleys).grid))
 
-    def __getitem__(self, field: int) -> "Column":
+    def __getitem__(self, field: int) -> Column:
         """The column that serves one field."""
         return Column(self.bank[field] if len(self.bank) > 1 else self.bank[0], self.neuron)
 
@@ -73,14 +73,14 @@ class Column(Frozen):
         """The weights as (columns, neurons, lines), even if there is one column."""
         return self.weights.reshape(-1, *self.weights.shape[-2:])
 
-    def with_bits(self, bits: int) -> "Column":
+    def with_bits(self, bits: int) -> Column:
         """With each weight rounded to the nearest of ``2 ** bits`` levels from 0 to ``w_max``."""
         steps, w_max = 2 ** BITS.check("bits", bits) - 1, self.neuron.w_max
         return self.replace(
             weights=np.round(self.weights * np.float64(steps / w_max)).clip(0, steps) / steps * w_max
         )
 
-    def with_reach(self, volleys: Volleys, reach: float) -> "Column":
+    def with_reach(self, volleys: Volleys, reach: float) -> Column:
         """With its threshold at ``reach`` times the summed heights that the best-matched neuron typically receives.
 
         If ``reach`` is 0, or all ``volleys`` are silent, the threshold stays.
@@ -178,11 +178,20 @@ def respond(column: Column, volleys: Volleys, fields: Fields, wta: WTA | None = 
     return assemble(out, fields.grid, volleys.clocks + column.neuron.delay)
 
 
-def fire(column: Column, volleys: Volleys, fields: slice = slice(None), dilated: bool = True) -> Firing:
-    """The uninhibited response of some of a bank's columns, kept whole so that any window can be tried on it."""
+def fire(
+    column: Column,
+    volleys: Volleys,
+    fields: slice = slice(None),
+    dilated: bool = True,
+    window: float = np.inf,
+) -> Firing:
+    """The uninhibited response of some of a bank's columns, on which any window up to ``window`` can be tried.
+
+    A time that lies further behind its row's first is only known to be as late as that.
+    """
     batch, neuron = working_space(column, volleys.width), constants(column.neuron)
     count, width = len(volleys), column.weights.shape[-2]
     firing = Firing(np.empty(count * width + LANES, np.float32), np.empty(count, np.float32), width)
     neuron = neuron if dilated else neuron._replace(dilate=1.0)
-    kernels.fire(volleys.source, alone().cells, column._synapses[fields], neuron, batch, *firing)
+    kernels.fire(volleys.source, alone().cells, column._synapses[fields], neuron, batch, *firing, window)
     return firing

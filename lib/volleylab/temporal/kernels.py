@@ -77,7 +77,7 @@ class Batch(NamedTuple):
     heights: Array
 
     @classmethod
-    def room(cls, lines: int, blocks: int) -> "Batch":
+    def room(cls, lines: int, blocks: int) -> Batch:
         size = max(1, min(4096 // lines, 1024 // blocks))  # Enough to overlap work, and still stay in cache.
         spikes, items = size * lines + LANES, size * blocks
         return cls._make(
@@ -579,10 +579,10 @@ def respond(source: Source, cells: int, fields: Array, synapses: Array, neuron: 
 
 @loop
 def fire(source: Source, fields: Array, synapses: Array, neuron: Constants, batch: Batch,
-         out: Array, firsts: Array, width: int) -> None:  # fmt: skip
+         out: Array, firsts: Array, width: int, window: float) -> None:  # fmt: skip
     """Every neuron's time, in rows of `width`, and each row's first. `out` has a spare vector at its end."""
     for done in range(0, len(firsts), len(batch.origins)):
-        for volley in range(_solve(source, 1, fields, synapses, neuron, np.inf, done, len(firsts), batch)):
+        for volley in range(_solve(source, 1, fields, synapses, neuron, window, done, len(firsts), batch)):
             at = (done + volley) * width
             firsts[done + volley] = _emit(batch, volley, synapses.shape[1], neuron, out, at)
 
