@@ -1,6 +1,6 @@
-"""The dashboards in Chromium: page loads, slider and drawing delays, a class of ten, and a first start.
+"""The dashboards in Chromium: page loads, slider and drawing delays, and a first start.
 
-The browser shares the machine with the server, so a real class, with a browser each, waits less.
+The browser shares the machine with the server. `viewers.py` measures a class.
 """
 
 import os
@@ -16,8 +16,6 @@ from volleylab.pages import PAGES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import browsing
-
-VIEWERS = 10
 
 # Resolves to the ms from the next key or pointer press to the frame after the element changes.
 WATCH = """([event, selector]) => {
@@ -92,7 +90,7 @@ def one_viewer(browser, demo):
         psutil.wait_procs(demo.kernels(), timeout=10)
         start = time.perf_counter()
         page = finish(begin(browser, demo, name))
-        report(f"Warm load, {name}", f"{time.perf_counter() - start:.1f} s", "about 5 s")
+        report(f"Warm load, {name}", f"{time.perf_counter() - start:.1f} s", "1.5 s")
         if name == "field":
             data = page.locator(".vl-set-data select").input_value()
             for setting in "threshold", "t_wta":
@@ -103,24 +101,6 @@ def one_viewer(browser, demo):
         browsing.leave(page)
 
 
-def a_class(browser, demo):
-    psutil.wait_procs(demo.kernels(), timeout=10)
-    start = time.perf_counter()
-    pages = [finish(page) for page in [begin(browser, demo, "field") for _ in range(VIEWERS)]]
-    report(f"{VIEWERS} viewers open the field page at once", f"{time.perf_counter() - start:.0f} s")
-    report("  slider delay, one at a time", spread([nudge([page], "threshold")[0] for page in pages]))
-    report("  slider delay, all at once", spread(nudge(pages, "threshold") + nudge(pages, "threshold")))
-    memory = [kernel.memory_full_info() for kernel in demo.kernels()]
-    own, resident = (statistics.mean(getattr(info, kind) for info in memory) / 1e6 for kind in ("uss", "rss"))
-    report("  memory of each kernel", f"{own:.0f} MB own, {resident:.0f} MB resident")
-    for page in pages[1:]:
-        browsing.leave(page)
-    pages[0].context.close()  # With no goodbye, as when a browser crashes.
-    start = time.perf_counter()
-    left = psutil.wait_procs(demo.kernels(), timeout=30)[1]
-    report("  kernels left", f"{len(left)} after {time.perf_counter() - start:.0f} s", "0")
-
-
 def first_start(browser, name):
     """With nothing compiled, cached or trained, and only the bundled sample."""
     with tempfile.TemporaryDirectory() as empty:
@@ -129,7 +109,7 @@ def first_start(browser, name):
         with browsing.Demo(env=os.environ | fresh) as demo:
             page = finish(begin(browser, demo, name))
             report(
-                f"First start, command to working {name} page", f"{time.perf_counter() - start:.0f} s", "30 s"
+                f"First start, command to working {name} page", f"{time.perf_counter() - start:.1f} s", "6 s"
             )
             browsing.leave(page)
 
@@ -139,12 +119,10 @@ def main(parts):
         with browsing.Demo() as demo:
             if "pages" in parts:
                 one_viewer(browser, demo)
-            if "class" in parts:
-                a_class(browser, demo)
         for name in PAGES:
             if f"first-{name}" in parts:
                 first_start(browser, name)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["pages", "class", "first-field"])
+    main(sys.argv[1:] or ["pages", "first-field"])

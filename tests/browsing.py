@@ -11,6 +11,7 @@ import psutil
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FORKS = sys.platform == "linux"
 PATIENCE = 120_000  # ms. A first start compiles kernels, perhaps on a busy machine.
 
 
@@ -33,7 +34,9 @@ class Demo:
         self.address = re.search(r"http\S+", self.process.stdout.readline())[0]
 
     def kernels(self):
-        return [child for child in psutil.Process(self.process.pid).children() if child.is_running()]
+        """The server's children or, where kernels are forked, theirs."""
+        children = psutil.Process(self.process.pid).children()
+        return [kernel for child in children for kernel in child.children()] if FORKS else children
 
     def __enter__(self):
         return self

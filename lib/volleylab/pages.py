@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 PORT = 8866
+OWN_SERVER = (
+    "VOLLEYLAB_SERVER"  # An environment variable that tells a kernel that `volleylab demo` serves it.
+)
 
 
 class Page(NamedTuple):

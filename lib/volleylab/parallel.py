@@ -120,6 +120,13 @@ def _soon_reaches(count: np.ndarray, needed: int) -> bool:
     return False
 
 
+def end_threads() -> None:
+    """End the idle threads, as is needed before a fork. New ones start when there is work."""
+    global _pool
+    _pool.shutdown()
+    _pool = ThreadPoolExecutor(THREADS, "volleylab")
+
+
 def chunks(count: int, size: int) -> list[slice]:
     """Slices of at most ``size`` that cover ``range(count)``."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

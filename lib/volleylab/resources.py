@@ -1,5 +1,6 @@
 """Where the project's notebooks, dashboards and data are, in a wheel or in a checkout."""
 
+from importlib import resources
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
@@ -7,3 +8,7 @@ ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.par
 DATA = ROOT / "data"
 DASHBOARDS = ROOT / "dashboards"
 NOTEBOOKS = ROOT / "notebooks"
+
+
+def plotly_script() -> Path:
+    return Path(str(resources.files("plotly") / "package_data" / "plotly.min.js"))

@@ -1,24 +1,29 @@
 """The dashboards' server: Voila, with a landing page, that leaves no kernel behind."""
 
 import logging
+import os
 import secrets
 import socket
+import sys
 import webbrowser
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import jinja2
 import tornado.ioloop
 import tornado.web
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
+from jupyter_server.services.kernels.websocket import KernelWebsocketHandler
 from traitlets.config import Config
+from voila import notebook_renderer
 from voila.app import Voila
-from voila.tornado.kernel_websocket_handler import VoilaKernelWebsocketHandler
+from voila.exporter import VoilaExporter
 
 from ..errors import InputError
-from ..pages import PAGES, PORT
-from ..resources import DASHBOARDS
+from ..pages import OWN_SERVER, PAGES, PORT
+from ..resources import DASHBOARDS, plotly_script
 
 TEMPLATES = str(Path(__file__).parent / "templates")
 LOOPBACK = "127.0.0.1"
@@ -46,8 +51,11 @@ class Kernels(AsyncMappingKernelManager):
             await self.shutdown_kernel(kernel_id)
 
 
-class Channels(VoilaKernelWebsocketHandler):
-    """Notices a closed tab, which does not always get to send Voila's own request to end its kernel."""
+class Channels(KernelWebsocketHandler):
+    """Notices a closed tab, which does not always get to send Voila's own request to end its kernel.
+
+    Voila's own handler would hang the server if a proxy left a page with Jupyter's older protocol.
+    """
 
     def on_close(self) -> None:
         super().on_close()
@@ -71,6 +79,15 @@ class Logout(Landing):
         self.redirect("/")
 
 
+class Exporter(VoilaExporter):
+    """Keeps its compiled templates. Voila's own compiles them for every viewer."""
+
+    def _create_environment(self) -> jinja2.Environment:
+        environment: jinja2.Environment = super()._create_environment()
+        environment.bytecode_cache = jinja2.FileSystemBytecodeCache(pattern="volleylab-%s.cache")
+        return environment
+
+
 class Server(Voila):
     def setup_template_dirs(self) -> None:
         super().setup_template_dirs()
@@ -85,7 +102,8 @@ class Server(Voila):
     def init_handlers(self) -> list[Any]:
         channels = r"/api/kernels/(?P<kernel_id>[\w-]+)/channels"
         ours = [("/", Landing), ("/voila/tree/?", Landing), ("/logout", Logout), (channels, Channels)]
-        return [*ours, *super().init_handlers()]
+        plotly = r"/(plotly\.min\.js)", tornado.web.StaticFileHandler, {"path": plotly_script().parent}
+        return [*ours, plotly, *super().init_handlers()]
 
     def listen(self) -> None:
         tornado.ioloop.IOLoop.current().add_callback(self._announce)
@@ -113,6 +131,8 @@ def serve(port: int | None, open_browser: bool, host: str | None = None, token: 
             raise InputError(
                 f"Cannot listen on {place}: {error.strerror}. Try another --port or --host."
             ) from None
+    os.environ[OWN_SERVER] = "1"
+    vars(notebook_renderer).update(VoilaExporter=Exporter)
     config = Config()
     config.Voila.update(
         root_dir=str(DASHBOARDS),
@@ -135,6 +155,13 @@ def serve(port: int | None, open_browser: bool, host: str | None = None, token: 
         show_tracebacks=True,
     )
     config.MappingKernelManager.transport_encryption = config.KernelManager.transport_encryption = "auto"
+    if (
+        sys.platform == "linux"
+    ):  # Windows cannot fork, and the system libraries of macOS may crash if it does.
+        from . import forks
+
+        forks.prepare()
+        config.Kernels.kernel_manager_class = f"{forks.__name__}.ForkedKernel"
     config.PasswordIdentityProvider.allow_password_change = False
     logging.getLogger("tornado.general").setLevel("ERROR")  # It warns of Jupyter's own ping settings.
     server = Server(config=config)

@@ -21,18 +21,18 @@ NEARLY_ALL = 0.95
 def column_notes(column: Column, volleys: Volleys, t_wta: float) -> list[str]:
     """What is amiss with one column on these volleys; empty if nothing is."""
     neuron = column.neuron
-    sample = volleys[:: max(1, len(volleys) * column.weights.size // 2_000_000)].normalised(neuron)
+    sample = volleys[:: max(1, len(volleys) * column.weights.size // 500_000)].normalised(neuron)
     if (empty := (sample.counts == 0).mean()) >= NEARLY_ALL:
         return [
             f"No spike reaches the column in {empty:.0%} of the volleys. Narrow the inhibition before it."
         ]
     outputs = column(sample)
     height, rise = kernels.height_and_rise(column.bank[0], neuron)
-    arrivals = sample.times[:, None, :]
+    arrivals = sample.times
     notes = []
     if (silent := (outputs.counts == 0).mean()) >= 0.5:
         peak = max(neuron.response.levels) if isinstance(neuron.response, Curve) else 1
-        most = peak * (np.isfinite(arrivals[:, 0]) @ height.T).max()
+        most = peak * (np.isfinite(arrivals) @ height.T).max()
         cause = "its responses fall before enough have risen. Lower the threshold"
         if most < neuron.threshold:
             cause = f"the heights of its inputs sum to {most:.3g} at most. Lower the threshold"
@@ -51,9 +51,11 @@ def column_notes(column: Column, volleys: Volleys, t_wta: float) -> list[str]:
             notes.append(
                 f"Neurons tie for {tied:.0%} of the images, so there is hardly a single spike: {cause}."
             )
-        first_peaks = np.where(height > 0, arrivals + rise, np.inf).min(axis=2)
-        crossings = (outputs.times - neuron.delay) / neuron.dilate
-        if neuron.response == "triangle" and (crossings <= first_peaks).all():
+        crossings, rises = (outputs.times - neuron.delay) / neuron.dilate, np.where(height > 0, rise, np.inf)
+        before_peaks = (
+            (own <= (times + rises).min(axis=1)).all() for own, times in zip(crossings, arrivals, strict=True)
+        )
+        if neuron.response == "triangle" and all(before_peaks):
             notes.append(
                 "Tfall has no effect: every crossing comes before any peak. Raise the threshold to see it."
             )

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from collections.abc import Callable, Sequence
 from importlib import resources
 from typing import Any
@@ -11,8 +12,10 @@ import ipywidgets as w
 import numpy as np
 import traitlets as t
 
+from ..pages import OWN_SERVER
 from ..params import jsonable
 from ..plot import style
+from ..resources import plotly_script
 
 _AXIS = {
     "gridcolor": "#eef1f5",
@@ -47,7 +50,8 @@ class _Library(w.DOMWidget):
 
 @functools.cache
 def _plotly() -> _Library:
-    return _Library(source=(resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+    # Our own server's pages load it as a file, which a browser keeps.
+    return _Library(source=b"" if OWN_SERVER in os.environ else plotly_script().read_bytes())
 
 
 class Chart(anywidget.AnyWidget):
