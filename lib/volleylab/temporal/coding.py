@@ -194,12 +194,12 @@ def _add_edges(pixels: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
 def _code(flat: np.ndarray, bases: np.ndarray, offsets: np.ndarray, table: Source, out: Source) -> None:
     table_starts, table_lines, table_times, width = table
     starts, lines, times, _ = out
-    spikes, end = table_starts[1], 0
-    for index in range(len(bases)):
+    spikes, end = np.uint64(table_starts[1]), np.uint64(0)
+    for index, base in enumerate(bases):
         for spike in range(spikes):
-            for place in range(len(offsets)):
-                entry = np.uint64(flat[np.uint64(bases[index] + offsets[place])] * spikes + spike)
-                at = np.uint64(end + place)
-                lines[at], times[at] = place * width + table_lines[entry], table_times[entry]
-            end += len(offsets)
+            first_line = 0
+            for offset in offsets:
+                entry = flat[np.uint64(base + offset)] * spikes + spike
+                lines[end], times[end] = first_line + table_lines[entry], table_times[entry]
+                end, first_line = end + np.uint64(1), first_line + width
         starts[index + 1] = end

@@ -108,7 +108,7 @@ def _set_synapse(
     block, lane = unit // LANES, unit % LANES
     if neuron.straight:
         synapses[column, block, 0, line, lane] = height / rise
-        synapses[column, block, 1, line, lane] = rise if height > 0 else NEVER
+        synapses[column, block, 1, line, lane] = rise if height > 0 else 1e30
         synapses[column, block, 2, line, lane] = height / neuron.t_fall
     else:
         synapses[column, block, 0, line, lane] = height
@@ -188,41 +188,44 @@ def _rising(synapses: Array, at: int, stride: int, blocks: int, batch: Batch, vo
 
 @inline
 def _piece(synapses: Array, at: int, batch: Batch, volley: int, neuron: Constants,
-           safe: Any, begun: Any, ended: Any) -> Any:  # fmt: skip
+           safe: Any, begun: Any, ended: Any, has_ends: bool) -> Any:  # fmt: skip
     """Where one straight piece of the bound meets the threshold; its latest start, next end and next peak.
 
     The piece holds the rising triangles that start before `begun` and the falling ones that outlast `ended`.
+    Comparisons are never combined here: without AVX-512, that costs more than all the arithmetic.
     """
     plane, t_fall = synapses.shape[3] * LANES, np.float32(neuron.t_fall)
     up = up_at = down = down_at = latest = splat(ZERO)
-    next_peak = oldest_peak = splat(NEVER)
+    next_peak = splat(NEVER)
+    oldest_peak = splat(NEVER if has_ends else np.float32(neuron.t_rise - neuron.gamma))
     passed, gone = safe * EARLY, ended - t_fall
     for spike in range(index(batch.starts[volley]), index(batch.starts[volley + 1])):
         place, time = at + batch.lines[spike] * LANES, splat(batch.times[spike])
-        rate, peak = load(synapses, place), load(synapses, place + plane) + time
-        drop = load(synapses, place + 2 * plane)
-        ahead = peak >= passed
-        rising, falling = ahead & (time < begun), (ahead ^ True) & (peak > gone)
-        up, up_at = where(rising, up + rate, up), where(rising, fma(rate, time, up_at), up_at)
-        down, down_at = where(falling, down + drop, down), where(falling, fma(drop, peak, down_at), down_at)
-        latest = where(rising, maximum(latest, time), latest)
-        next_peak = where(ahead, minimum(next_peak, peak), next_peak)
-        oldest_peak = where(falling, minimum(oldest_peak, peak), oldest_peak)
+        peak = lasting = load(synapses, place + plane) + time
+        if has_ends:
+            lasting = where(peak > gone, peak, NEVER)
+            oldest_peak = minimum(oldest_peak, lasting)
+        rising = where(peak < passed, NEVER, time) < begun
+        rate = where(rising, load(synapses, place), ZERO)
+        drop = where(lasting < passed, load(synapses, place + 2 * plane), ZERO)
+        up, up_at, down, down_at = up + rate, fma(rate, time, up_at), down + drop, fma(drop, peak, down_at)
+        latest = maximum(latest, where(rising, time, ZERO))
+        next_peak = minimum(next_peak, where(peak < passed, NEVER, peak))
     crossing = (neuron.threshold + up_at - fma(down, t_fall, down_at)) / (up - down)
     return where(up > down, maximum(crossing, safe), NEVER), latest, oldest_peak + t_fall, next_peak
 
 
 @inline
-def _advance(batch: Batch, item: int, time: Any, safe: Any, off_piece: Any, next_peak: Any) -> None:
+def _advance(batch: Batch, item: int, time: Any, safe: Any, start: Any, end: Any, next_peak: Any) -> None:
     """Store a block's state after one of Newton's steps, which ended at `time`.
 
-    If the step left its straight piece, another is needed. Otherwise `time` is the bound's crossing, and is the
-    neuron's too unless a peak comes before it; then it is the next safe time.
+    If the step left its straight piece, from `start` to `end`, another is needed. Otherwise `time` is the bound's
+    crossing, and is the neuron's too unless a peak comes before it; then it is the next safe time.
     """
-    past_a_peak = (time * EARLY > next_peak) & (safe < NEVER)
-    next_safe = where(past_a_peak, time, NEVER)
+    onward = where(time * EARLY > next_peak, time, NEVER)
+    on_piece = maximum(time, start) <= minimum(time, end)
     store(batch.crossings, item * LANES, time)
-    store(batch.safes, item * LANES, where(off_piece & (time > safe), safe, next_safe))
+    store(batch.safes, item * LANES, maximum(safe, where(on_piece, onward, where(time > safe, safe, onward))))
 
 
 @inline
@@ -297,7 +300,7 @@ def _cross_triangles(synapses: Array, size: int, batch: Batch, neuron: Constants
                 if next_block < some:
                     time = (neuron.threshold + up_at) / up
                     item = volley * blocks + block + next_block
-                    _advance(batch, item, time, splat(ZERO), time < batch.lasts[volley], first_peak)
+                    _advance(batch, item, time, splat(ZERO), batch.lasts[volley], NEVER, first_peak)
     while size:
         count, size, steps = size, 0, 0
         for entry in range(count):
@@ -313,16 +316,19 @@ def _cross_triangles(synapses: Array, size: int, batch: Batch, neuron: Constants
             volley, block = todo[0, step], todo[1, step]
             item, at = volley * blocks + block, (banks[index(volley)] + block) * stride
             time, safe = load(batch.crossings, item * LANES), load(batch.safes, item * LANES)
-            new_bound = time == safe
-            begun = where(new_bound, NEVER, time)
-            closer, latest, next_end, next_peak = _piece(
-                synapses, at, batch, volley, neuron, safe, begun, time
-            )
-            moved = (new_bound | (closer < time)) & (safe < NEVER)
-            before_a_start, after_an_end = closer < latest, closer > next_end
-            maybe_before_an_end = (closer < time) & (time > first_end)
-            off_piece = moved & (before_a_start | after_an_end | maybe_before_an_end)
-            _advance(batch, item, where(moved, closer, time), safe, off_piece, next_peak)
+            begun = where(time == safe, NEVER, time)  # A new bound is first met from far to the right.
+            if bits(where(safe < NEVER, time, ZERO) > first_end):
+                closer, start, end, peak = _piece(
+                    synapses, at, batch, volley, neuron, safe, begun, time, True
+                )
+                start = where(
+                    time > first_end, maximum(start, time), start
+                )  # It may have just passed an end.
+            else:
+                closer, start, end, peak = _piece(
+                    synapses, at, batch, volley, neuron, safe, begun, time, False
+                )
+            _advance(batch, item, where(safe < NEVER, minimum(closer, begun), time), safe, start, end, peak)
 
 
 @inline
