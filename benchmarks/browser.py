@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import psutil
+from clock import Clock
 
 from volleylab.pages import PAGES
 
@@ -88,9 +89,9 @@ def one_viewer(browser, demo):
             page.get_by_text("It never abstains").wait_for()
         browsing.leave(page)
         psutil.wait_procs(demo.kernels(), timeout=10)
-        start = time.perf_counter()
+        clock = Clock()
         page = finish(begin(browser, demo, name))
-        report(f"Warm load, {name}", f"{time.perf_counter() - start:.1f} s", "1.5 s")
+        report(f"Warm load, {name}", f"{clock.seconds:.1f} s", "1.5 s")
         if name == "field":
             data = page.locator(".vl-set-data select").input_value()
             for setting in "threshold", "t_wta":
@@ -105,12 +106,10 @@ def first_start(browser, name):
     """With nothing compiled, cached or trained, and only the bundled sample."""
     with tempfile.TemporaryDirectory() as empty:
         fresh = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "VOLLEYLAB_DATA"), empty)
-        start = time.perf_counter()
+        clock = Clock()
         with browsing.Demo(env=os.environ | fresh) as demo:
             page = finish(begin(browser, demo, name))
-            report(
-                f"First start, command to working {name} page", f"{time.perf_counter() - start:.1f} s", "6 s"
-            )
+            report(f"First start, command to working {name} page", f"{clock.seconds:.1f} s", "6 s")
             browsing.leave(page)
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from clock import Clock, timed
 from PIL import Image
 
 import volleylab as vl
@@ -35,12 +36,6 @@ print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 10
 def metered(command):
     done = subprocess.run([sys.executable, "-c", METER, *command], check=True, capture_output=True)
     return map(float, done.stdout.split())
-
-
-def timed(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def scale(train):
@@ -91,11 +86,11 @@ def readers(train):
         np.lib.format.write_array_header_1_0(
             member, {"descr": "|u1", "fortran_order": False, "shape": (10**8, 28, 28)}
         )
-    start = time.perf_counter()
+    clock = Clock()
     with contextlib.suppress(vl.InputError):
         vl.datasets.load("huge.npz")
         raise SystemExit("A 78 GB array was not refused.")
-    print(f"Refusing a 78 GB array: {(time.perf_counter() - start) * 1000:.1f} ms")
+    print(f"Refusing a 78 GB array: {(clock.seconds) * 1000:.1f} ms")
 
 
 def interrupts():

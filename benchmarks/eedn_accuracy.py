@@ -11,10 +11,10 @@ docs/eedn-accuracy.svg.
 import argparse
 import datetime
 import os
-import time
 from pathlib import Path
 
 import pandas as pd
+from clock import Clock
 
 import volleylab as vl
 from volleylab import parallel, resources
@@ -42,7 +42,7 @@ RUNS = {
         )
         for seed in range(3)
     },
-    "512-sparse": ("mnist", BEST | {"cores": 512, "sparsity": 1e-3}, "a third of the spikes, for 0.2 points"),
+    "512-dense": ("mnist", BEST | {"cores": 512, "sparsity": 0}, "three times the spikes of 512-seed-0"),
     "cifar-1024": ("cifar10-jpeg", BEST | {"cores": 1024}, "78% in 10 minutes"),
     "cifar-4096": ("cifar10-jpeg", BEST | {"cores": 4096}, "over 83.41% in 60 minutes"),
 }
@@ -53,15 +53,12 @@ def load(data):
 
 
 def measure(name):
-    train, test = load(RUNS[name][0])
-    wall, cpu = time.perf_counter(), time.process_time()
-    run = vl.eedn.train(train, **RUNS[name][1])
+    data, arguments, target = RUNS[name]
+    train, test = load(data)
+    clock = Clock()
+    run = vl.eedn.train(train, **arguments)
     step = next(step for step in run if step.phase == "done")
-    return score(name, train, test, run, step, time.perf_counter() - wall, time.process_time() - cpu)
-
-
-def score(name, train, test, run, step, wall, cpu):
-    data, _, target = RUNS[name]
+    wall, cpu = clock.seconds, clock.cpu
     chip = vl.truenorth.allocate(step.network, train)
     votes = vl.truenorth.simulate(chip, test, step.network.transduce).votes
     assert (votes == step.network.votes(test)).all()

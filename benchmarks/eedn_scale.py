@@ -8,9 +8,9 @@ Each case runs in a new process, whose peak resident memory is what the system r
 import multiprocessing
 import resource
 import sys
-import time
 
 import numpy as np
+from clock import Clock
 
 import volleylab as vl
 
@@ -19,12 +19,12 @@ def measure(preset, copies):
     train, _ = vl.datasets.load("mnist")
     data = vl.Dataset(np.tile(train.images, (copies, 1, 1)), np.tile(train.labels, copies))
     vl.eedn.fit(data[:64], preset, epochs=1)  # Loads or compiles the kernels.
-    times, cpu = [time.perf_counter()], time.process_time()
+    times, clock = [0], Clock()
     for step in vl.eedn.train(data, preset, epochs=1):  # noqa: B007
-        times.append(time.perf_counter())
-    cpu = time.process_time() - cpu
+        times.append(clock.seconds)
+    cpu = clock.cpu
     step.network.classify(data)
-    predicting = time.perf_counter() - times[-1]
+    predicting = clock.seconds - times[-1]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(
         f"{preset}, one epoch of {len(data):,} images: {times[-1] - times[0]:.1f} s ({cpu:.1f} s of CPU), "

@@ -10,12 +10,12 @@ Our training figure is that of the public loop, with its shuffling and reports.
 import os
 import subprocess
 import sys
-import time
 
 import eedn_peer as peer
 import numba
 import numpy as np
 import torch
+from clock import Clock
 
 import volleylab as vl
 
@@ -34,8 +34,8 @@ def rate(work, images, seconds=0.4):
     work(), work()
     rates = []
     for _ in range(3):
-        start, calls = time.perf_counter(), 0
-        while (elapsed := time.perf_counter() - start) < seconds:
+        clock, calls = Clock(), 0
+        while (elapsed := clock.seconds) < seconds:
             work()
             calls += 1
         rates.append(calls * images / elapsed)

@@ -5,11 +5,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from os import environ
 
 import numpy as np
 import psutil
+from clock import Clock, timed
 
 import volleylab as vl
 from volleylab.studies.field import MEASURES
@@ -62,27 +63,23 @@ def numpy_study(study, neuron):
         field = study.field(*corner, neuron)
         volleys = field.volleys.normalised()
         lines, times = volleys.lines.reshape(-1, 16), volleys.spike_times.reshape(-1, 16)
-        start = time.perf_counter()
+        clock = Clock()
         parts = [  # Blocks that fit the cache are faster than whole arrays.
             numpy_fire(field.column.weights, lines[i : i + 250], times[i : i + 250], neuron)
             for i in range(0, len(lines), 250)
         ]
         tables.append(numpy_measures(np.concatenate(parts), field.labels, 0.04))
-        seconds += time.perf_counter() - start
+        seconds += clock.seconds
     return np.array(tables).T, seconds
 
 
-def timed(study, neurons, windows):
-    seconds = []
-    for neuron, window in zip(neurons, windows, strict=False):
-        start = time.perf_counter()
-        study.run(neuron, window)
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
+def median_run(study, neurons, windows):
+    settings = zip(neurons, windows, strict=True)
+    return statistics.median(timed(partial(study.run, *each)) for each in settings)
 
 
 def change(study, repeats, **settings):
-    return timed(
+    return median_run(
         study, [vl.Neuron(dilate=0.821 + i / 1e4, **settings) for i in range(repeats)], [0.04] * repeats
     )
 
@@ -97,9 +94,9 @@ def responses(study):
     costs = {}
     for name, response in ({name: name for name in RESPONSES} | curves).items():
         study.run(vl.Neuron(threshold=33, response=response))
-        repeats, start = 3 if name in curves else 11, time.process_time()
+        repeats, clock = 3 if name in curves else 11, Clock()
         waited = change(study, repeats, response=response)
-        costs[name] = (time.process_time() - start) / repeats
+        costs[name] = clock.cpu / repeats
         target = "a wait of 2 s" if name in curves else "3x"
         print(
             f"{name}: waited {waited:.2f} s; processor {costs[name]:.2f} s, "
@@ -110,10 +107,10 @@ def responses(study):
 def first_run():
     with tempfile.TemporaryDirectory() as cache:
         for name in ("compiling", "cached"):
-            start = time.perf_counter()
+            clock = Clock()
             command = [sys.executable, "-m", "volleylab", "study", "--data", "mnist-sample"]
             subprocess.run(command, env=environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True)
-            print(f"`volleylab study` on the sample, {name}: {time.perf_counter() - start:.1f} s")
+            print(f"`volleylab study` on the sample, {name}: {clock.seconds:.1f} s")
 
 
 def memory(train, test):
@@ -136,12 +133,14 @@ def main():
         np.nanmax(abs(getattr(result, name).ravel() - expected[i])) for i, name in enumerate(MEASURES[:3])
     )
     usual = change(study, 31)
-    print(f"NumPy {baseline:.1f} s; volleylab {usual * 1e3:.1f} ms; {baseline / usual:.0f}x (target 200x)")
+    print(
+        f"NumPy {baseline:.1f} s; volleylab {usual * 1e3:.1f} ms; {baseline / usual:.0f}x (target 500x; AVX2 350x)"
+    )
     print(f"Largest difference between the slides' three tables: {worst:.4f}")
     if "--headline" in sys.argv:
         return
     responses(study)
-    window = timed(study, [result.neuron] * 31, np.linspace(0, 1, 31))
+    window = median_run(study, [result.neuron] * 31, np.linspace(0, 1, 31))
     print(f"tWTA alone: {window * 1e3:.1f} ms, {usual / window:.1f}x faster (target 5x)")
     sliders = itertools.product((3.1, 9.2, 30), (1, 4, 12, 40, 80), (1, 8, 16, 25, 34, 50, 70, 120))
     slowest, where = max(

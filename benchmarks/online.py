@@ -4,11 +4,12 @@ python benchmarks/online.py [PART ...]      parts: voting, ours, single, memory,
 """
 
 import sys
-import time
 import tracemalloc
+from functools import partial
 
 import numba
 import numpy as np
+from clock import Clock, timed
 
 import volleylab as vl
 from volleylab.temporal import Online, voting_design
@@ -23,9 +24,9 @@ def stream(drift=False):
 def errors(data, design=None):
     """Which answers were wrong, and the seconds and CPU seconds that the stream took."""
     Online.start(data[:1], design, CLASSES).learn(data[:50])  # Compile.
-    began = np.array([time.perf_counter(), time.process_time()])
+    clock = Clock()
     _, answers = Online.start(data[:1], design, CLASSES).learn(data)
-    return answers != data.labels, *([time.perf_counter(), time.process_time()] - began)
+    return answers != data.labels, clock.seconds, clock.cpu
 
 
 @numba.njit
@@ -75,9 +76,9 @@ def voting():
     wrong, seconds, cpu = errors(data, voting_design())
     images, labels = data.images[:20_000, :, :, 0].copy(), data.labels[:20_000]
     plain_loop(images[:1], labels[:1])
-    began = time.perf_counter()
+    clock = Clock()
     plain = plain_loop(images, labels)
-    ours, theirs = len(data) / seconds, len(images) / (time.perf_counter() - began)
+    ours, theirs = len(data) / seconds, len(images) / clock.seconds
     print(f"voting network: {ours:,.0f} images a second ({len(data) / cpu:,.0f} a CPU second)")
     print(
         f"  plain Numba loop: {theirs:,.0f}, so {ours / theirs:.1f}x; {np.sum(plain != wrong[:20_000])} outcomes differ"
@@ -116,12 +117,10 @@ def single():
         model.partial_fit(data.images[number : number + 1], data.labels[number : number + 1])
 
     for name, call in ("Online.learn", learn), ("predict and partial_fit", both):
-        times, cpu = [], time.process_time()
+        times, clock = [], Clock()
         for number in range(2000, len(data)):
-            began = time.perf_counter()
-            call(number)
-            times.append(1000 * (time.perf_counter() - began))
-        cpu = 1000 * (time.process_time() - cpu) / len(times)
+            times.append(1000 * timed(partial(call, number)))
+        cpu = 1000 * clock.cpu / len(times)
         print(
             f"{name}, one image: mean {np.mean(times):.2f} ms, median {np.median(times):.2f}, most {max(times):.0f}; "
             f"CPU {cpu:.2f}"

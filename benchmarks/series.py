@@ -10,7 +10,6 @@ dependencies, so give them an environment of their own:
 
 import os
 import sys
-import time
 import tracemalloc
 from pathlib import Path
 
@@ -18,6 +17,7 @@ import numpy as np
 import pandas as pd
 from aeon.classification.convolution_based import MiniRocketClassifier
 from aeon.datasets import load_basic_motions, load_japanese_vowels
+from clock import Clock
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from tslearn.clustering import KShape
@@ -63,11 +63,11 @@ def classify(sets):
         for seed in (0, *SEEDS):
             row = {"set": name}
             for title, make in CLASSIFIERS.items():
-                start, start_cpu = time.perf_counter(), time.process_time()
+                clock = Clock()
                 answers = make(seed).fit(inputs[title][0], y).predict(inputs[title][1])
                 row[f"{title} %"] = 100 * np.mean(answers == new_y)
-                row[f"{title} s"] = time.perf_counter() - start
-                row[f"{title} CPU s"] = time.process_time() - start_cpu
+                row[f"{title} s"] = clock.seconds
+                row[f"{title} CPU s"] = clock.cpu
             rows.append(row)
         del rows[-len(SEEDS) - 1]
     report("Test accuracy, and the time to train and predict", rows)
@@ -98,9 +98,9 @@ def scaling():
         data = vl.Dataset(x.astype(np.float32), labels, layout="series")
         vl.temporal.fit(data[:20])
         tracemalloc.start()
-        start, start_cpu = time.perf_counter(), time.process_time()
+        clock = Clock()
         vl.temporal.fit(data)
-        seconds, cpu = time.perf_counter() - start, time.process_time() - start_cpu
+        seconds, cpu = clock.seconds, clock.cpu
         print(
             f"{count:8,} {length:7,} {seconds:9.1f} {cpu:12.1f} {tracemalloc.get_traced_memory()[1] / 1e6:10.0f}"
         )

@@ -4,26 +4,26 @@ python benchmarks/temporal_accuracy.py [CASE ...]      cases: scaling, two-layer
 """
 
 import sys
-import time
 
 import numpy as np
 import psutil
+from clock import Clock
 
 import volleylab as vl
 
 
-def timed(*args, **options):
-    start, peak = time.perf_counter(), 0
+def trained(*args, **options):
+    clock, peak = Clock(), 0
     for step in vl.temporal.train(*args, **options):  # noqa: B007
         peak = max(peak, psutil.Process().memory_info().rss)
-    return step.network, time.perf_counter() - start, peak / 1e6
+    return step.network, clock.seconds, peak / 1e6
 
 
 def accuracy(name, preset):
     train, test = vl.datasets.load(name)
     rows = []
     for seed in range(3):
-        network, seconds, memory = timed(train, preset, seed=seed)
+        network, seconds, memory = trained(train, preset, seed=seed)
         # The window comes from the test images' margins alone, and sees none of their labels.
         sure = vl.datasets.measure(
             network.with_coverage(test, 0.9).classify(test), network.schema.targets(test)
@@ -43,7 +43,7 @@ def accuracy(name, preset):
 def scaling():
     train = vl.datasets.load("mnist")[0]
     for count in (60_000, 600_000):
-        _, seconds, memory = timed(train[np.arange(count) % len(train)], epochs=1)
+        _, seconds, memory = trained(train[np.arange(count) % len(train)], epochs=1)
         print(f"One epoch of quick on {count:,} images: {seconds:.1f} s, {memory:.0f} MB")
 
 

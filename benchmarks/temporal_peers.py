@@ -5,19 +5,12 @@ Neither is a dependency, and Brian 2 needs an older NumPy, so give them an envir
     pip install . "numpy<2.3" brian2==2.9.0 spyker
 """
 
-import time
-
 import brian2 as b2
 import numpy as np
 import spyker
+from clock import timed
 
 import volleylab as vl
-
-
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def brian_column(weights, volleys, neuron, step):
@@ -45,7 +38,7 @@ def brian_column(weights, volleys, neuron, step):
     monitor = b2.SpikeMonitor(cells)
     network = b2.Network(inputs, cells, synapses, monitor)
     network.run(0 * b2.ms)  # Compile first.
-    elapsed = seconds(lambda: network.run(45 * b2.ms))
+    elapsed = timed(lambda: network.run(45 * b2.ms))
     fired = np.full(len(cells), np.inf)
     fired[np.asarray(monitor.i)] = monitor.t / b2.ms
     return fired.reshape(len(volleys), -1), elapsed
@@ -56,7 +49,7 @@ def judge(train):
     column, volleys = field.column, field.volleys[:1000].normalised()
     ours, elapsed = (
         (column(volleys).times - column.neuron.delay) / column.neuron.dilate,
-        min(seconds(lambda: column(volleys)) for _ in range(5)),
+        min(timed(lambda: column(volleys)) for _ in range(5)),
     )
     theirs, their_time = brian_column(column.weights, volleys.times, column.neuron, 0.001)
     both = np.isfinite(ours) & np.isfinite(theirs)
@@ -98,8 +91,8 @@ def pace(train):
         "predict": lambda: network.classify(train),
     }
     for name, work in ours.items():
-        theirs = max(len(images) / seconds(lambda: run(name == "train", batch)) for batch in (8, 64))  # noqa: B023
-        rate = len(train) / seconds(work)
+        theirs = max(len(images) / timed(lambda: run(name == "train", batch)) for batch in (8, 64))  # noqa: B023
+        rate = len(train) / timed(work)
         print(
             f"{name}: Spyker {theirs:,.0f} images/s; volleylab {rate:,.0f}; {rate / theirs:.0f}x (target 10x)"
         )

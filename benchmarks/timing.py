@@ -7,10 +7,10 @@ DATA is a named set, or yin-yang.npz (the published split) or nmnist-1100.npz in
 
 import os
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+from clock import Clock
 from sklearn.linear_model import LogisticRegression
 
 import volleylab as vl
@@ -44,9 +44,9 @@ def measure(name, preset):
     vl.temporal.fit(train[:100], preset, epochs=1)  # Compile first.
     rows = []
     for seed in range(3):
-        start, cpu = time.perf_counter(), time.process_time()
+        clock = Clock()
         network = vl.temporal.fit(train, preset, seed=seed)
-        seconds = time.perf_counter() - start, time.process_time() - cpu
+        seconds = clock.seconds, clock.cpu
         timing = network.timing(test)
         rows.append((timing.accuracy, timing.flattened_accuracy, timing.arrived_share, *seconds))
     summary = "{:.2%}; flattened {:.2%}; arrived {:.1%}; {:.1f} s ({:.1f} s of CPU)".format(

@@ -3,17 +3,16 @@
 python benchmarks/truenorth.py
 """
 
-import time
-
 import numpy as np
+from clock import Clock
 
 import volleylab as vl
 from volleylab import truenorth as tn
 
 
-def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+def with_time(work):
+    clock = Clock()
+    return work(), clock.seconds
 
 
 def hop_share(network, chip, images):
@@ -25,14 +24,14 @@ def hop_share(network, chip, images):
 def main():
     train, test = vl.datasets.load("mnist")
     tiny = vl.eedn.Network.random([(2, 1), (10, 1)], (28, 28, 1))
-    _, seconds = timed(lambda: tn.allocate(tiny, train))
+    _, seconds = with_time(lambda: tn.allocate(tiny, train))
     print(f"First call, which compiles the kernels unless they are cached: {seconds:.1f} s")
 
     ibm = vl.eedn.Network.random("one-chip")
     # Digits padded to 32x32 and repeated in three channels stand in for colour photographs.
     colour = np.pad(test.images[:300], ((0, 0), (2, 2), (2, 2)))[..., None].repeat(3, axis=3)
-    _, counting = timed(lambda: tn.count_cores(ibm.architecture, ibm.schema.shape))
-    chip, seconds = timed(lambda: tn.allocate(ibm, colour[:100]))
+    _, counting = with_time(lambda: tn.count_cores(ibm.architecture, ibm.schema.shape))
+    chip, seconds = with_time(lambda: tn.allocate(ibm, colour[:100]))
     print(f"one-chip: {chip.cores:,} cores (target: at most 4,042), counted in {1000 * counting:.0f} ms")
     print(f"  allocated, validated and placed in {seconds:.2f} s (target: under 5 s)")
     print(f"  hops: {hop_share(ibm, chip, colour[100:])}")
@@ -43,7 +42,7 @@ def main():
         print(f"{preset}, after one epoch of 10,000 images: {chip.cores:,} cores")
         print(f"  hops: {hop_share(network, chip, test[:1000])}")
         spikes = network.transduce(test)
-        activity, seconds = timed(lambda chip=chip, spikes=spikes: tn.simulate(chip, spikes))
+        activity, seconds = with_time(lambda chip=chip, spikes=spikes: tn.simulate(chip, spikes))
         equal = (activity.votes == network.votes(test)).all(1).sum()
         print(f"  votes equal the network's on {equal:,} of {len(test):,} test images (target: all)")
         rate = len(test) / seconds

@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from clock import Clock
+
 import volleylab as vl
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -27,16 +29,16 @@ PRESS = """([name, pattern]) => new Promise((resolve) => {
 
 
 def visit(browser, demo, name, query=""):
-    page, start = browsing.new_page(browser, demo.address), time.perf_counter()
+    page, clock = browsing.new_page(browser, demo.address), Clock()
     page.goto(f"{demo.address}voila/render/{name}.ipynb?{query}")
     browsing.settle(page)
-    return page, time.perf_counter() - start
+    return page, clock.seconds
 
 
 def unwatched(train):
-    start = time.perf_counter()
+    clock = Clock()
     vl.eedn.fit(train, "quick")
-    return time.perf_counter() - start
+    return clock.seconds
 
 
 def watched(page, delays):

@@ -1,8 +1,7 @@
 """A hundred trials of the whole field study, which needs full MNIST; and our proposals beside Optuna's own."""
 
-import time
-
 import numpy as np
+from clock import Clock
 
 import volleylab as vl
 from volleylab.studies.tuning import space
@@ -14,9 +13,9 @@ def field_study():
     print(f"The slides' settings, on the test images: {task.measure({}, data=test).summary()}")
     print("100 trials (targets: about 20 s; a higher held-out accuracy than the slides')")
     for seed in range(3):
-        start = time.perf_counter()
+        clock = Clock()
         best = vl.studies.tune(task, trials=100, seed=seed, progress=False).best
-        seconds = time.perf_counter() - start
+        seconds = clock.seconds
         print(
             f"  seed {seed}: {seconds:.1f} s; {task.measure(best.values, data=test).summary()}; {best.values}"
         )

@@ -9,11 +9,11 @@ import json
 import re
 import statistics
 import sys
-import time
 import uuid
 from pathlib import Path
 
 import psutil
+from clock import Clock
 from jupyter_server.services.kernels.connection.base import deserialize_msg_from_ws_v1, serialize_msg_to_ws_v1
 from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
@@ -47,12 +47,12 @@ class Viewer:
 
     async def move(self, value):
         """The seconds until all three maps have come."""
-        start, maps = time.perf_counter(), 0
+        clock, maps = Clock(), 0
         update = {"method": "update", "state": {"value": value}, "buffer_paths": []}
         self.send("comm_msg", {"comm_id": self.threshold, "data": update})
         while maps < 3:
             maps += "_picture" in await self.receive()
-        delay = time.perf_counter() - start
+        delay = clock.seconds
         await self.rest()
         return delay
 
@@ -102,9 +102,9 @@ def files_of_a_page(demo):
 
 
 async def a_class(demo, files):
-    viewers, start = [Viewer() for _ in range(VIEWERS)], time.perf_counter()
+    viewers, clock = [Viewer() for _ in range(VIEWERS)], Clock()
     await asyncio.gather(*(viewer.open(demo.address, files) for viewer in viewers))
-    print(f"{VIEWERS} viewers open the page at once: {time.perf_counter() - start:.0f} s (target 30 s)")
+    print(f"{VIEWERS} viewers open the page at once: {clock.seconds:.0f} s (target 30 s)")
     print(f"A move, one at a time: {spread([await viewer.move(33) for viewer in viewers])}")
     for turn in range(2):
         moves = (viewer.move(25 + turn + number / 2) for number, viewer in enumerate(viewers, 20))
@@ -113,9 +113,9 @@ async def a_class(demo, files):
     print(f"Memory that a kernel does not share: {own:.0f} MB (target 120 MB)")
     for viewer in viewers:
         viewer.socket.close()  # With no goodbye, as when a laptop's lid closes.
-    start = time.perf_counter()
+    clock = Clock()
     left = (await asyncio.to_thread(psutil.wait_procs, demo.kernels(), timeout=60))[1]
-    print(f"Kernels left after {time.perf_counter() - start:.0f} s: {len(left)} (target 0)")
+    print(f"Kernels left after {clock.seconds:.0f} s: {len(left)} (target 0)")
 
 
 if __name__ == "__main__":

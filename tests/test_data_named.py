@@ -38,7 +38,7 @@ def mirrors(monkeypatch, tmp_path):
     """An empty machine, and a function that sets MNIST's mirrors."""
     monkeypatch.setenv("VOLLEYLAB_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(named, "_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(named, "cache_folder", lambda: tmp_path / "cache")
     monkeypatch.setitem(named.MD5, "mnist", [hashlib.md5(content).hexdigest() for content in CONTENTS])
     with http.server.HTTPServer(("127.0.0.1", 0), Mirror) as server:
         server.requests = 0

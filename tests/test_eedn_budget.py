@@ -150,7 +150,7 @@ def test_only_classes_that_look_the_same_flipped_are_mirrored():
 
 def test_mirroring_flips_about_half_and_leaves_the_data_alone():
     training, schema = eedn.Training(mirror="always"), vl.datasets.Schema.learn(TRAIN)
-    source = examples.Examples(schema, TRAIN, None, training)
+    source = examples.Examples(schema, TRAIN, None, training, eedn.Layer(4))
     before, rows = source.pixels.copy(), np.arange(400)
     shown = source.augmented(rows, training, np.random.default_rng(0))
     same, flipped = ((shown == each).all((1, 2, 3)) for each in (before[rows], before[rows, :, ::-1]))
@@ -161,3 +161,10 @@ def test_mirroring_flips_about_half_and_leaves_the_data_alone():
 def test_a_table_cannot_be_mirrored():
     with pytest.raises(vl.InputError, match="change images"):
         eedn.train(vl.Dataset(np.arange(40.0).reshape(8, 5), [0, 1] * 4), mirror="always")
+
+
+@pytest.mark.parametrize(("layout", "shape"), [("series", (20, 30)), ("spikes", (20, 20, 2))])
+def test_the_best_preset_turns_and_mirrors_only_images(layout, shape):
+    data = vl.Dataset(np.random.default_rng(0).random((12, *shape)), [0, 1] * 6, layout=layout)
+    training = eedn.train(data, "best", cores=30).training
+    assert (training.mirror, training.distortion) == ("never", 0)

@@ -75,7 +75,8 @@ def test_outputs_gradients_and_updates_match_over_several_steps(seed, monkeypatc
     # At a bias of nearly 0, rounding alone decides a constant response's spike.
     for p in stack if seed else ():
         p.biases[:] = rng.normal(0, 0.3, len(p.biases))
-    fast = learner.Learner(stack, feature_classes, schema.shape, batch, white)
+    fast = learner.Learner(stack, feature_classes, schema.shape, batch)
+    fast.stages[0].whitening = white
     slow = [twin_of(parameters) for parameters in stack]
     flips = 0
     for _ in range(4):

@@ -6,8 +6,8 @@ from truenorth_twins import random_network
 
 import volleylab as vl
 from volleylab import truenorth as tn
+from volleylab.eedn.chip import MAX_CORES
 from volleylab.eedn.layout import pack
-from volleylab.eedn.settings import MAX_CORES
 from volleylab.truenorth.allocation import wire
 from volleylab.truenorth.chip import BUS
 from volleylab.truenorth.placement import cells

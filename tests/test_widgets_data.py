@@ -159,7 +159,7 @@ def mirror(tmp_path, monkeypatch, digits):
             monkeypatch.setitem(named.MIRRORS, name, [f"http://127.0.0.1:{server.server_port}/"])
             monkeypatch.setitem(named.MD5, name, sums)
         monkeypatch.setattr(named, "_roots", lambda: [tmp_path / "data"])
-        monkeypatch.setattr(named, "_cache", lambda: tmp_path / "cache")
+        monkeypatch.setattr(named, "cache_folder", lambda: tmp_path / "cache")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         data.named.cache_clear()
         yield served

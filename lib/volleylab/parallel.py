@@ -19,7 +19,7 @@ import numpy as np
 from .simd import watch
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-SPINS = 1 << 20  # Looks at a counter: about a third of a millisecond.
+SPINS = 1 << 20  # Looks at a counter before a waiting thread sleeps.
 _pool = ThreadPoolExecutor(THREADS, "volleylab")
 
 # Freeing one large block teaches glibc to keep blocks up to that size. Otherwise it returns every working

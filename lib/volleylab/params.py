@@ -10,7 +10,7 @@ import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -172,12 +172,17 @@ class Settings(Frozen):
 
     @classmethod
     def params(cls) -> dict[str, Param]:
-        return {f.name: f.metadata["param"] for f in dataclasses.fields(cls) if "param" in f.metadata}
+        return dict(_declarations(cls))  # type: ignore[arg-type]  # mypy takes the instances' hash.
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:
         """Build the record from those of ``values`` that it declares."""
         return cls(**{name: values[name] for name in cls.params() if name in values})
+
+
+@cache
+def _declarations(record: Any) -> dict[str, Param]:
+    return {f.name: f.metadata["param"] for f in dataclasses.fields(record) if "param" in f.metadata}
 
 
 def jsonable(value: Any) -> Any:

@@ -12,3 +12,10 @@ NOTEBOOKS = ROOT / "notebooks"
 
 def plotly_script() -> Path:
     return Path(str(resources.files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def cache_folder() -> Path:
+    """Where downloads and ready-made models are kept."""
+    import platformdirs
+
+    return platformdirs.user_cache_path("volleylab", appauthor=False)

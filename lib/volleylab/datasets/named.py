@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import platformdirs
 
 from ..errors import InputError
 from ..files import atomic, can_write_in, reading
+from ..resources import cache_folder
 from .arrays import read_array
 from .dataset import Dataset, listed
 from .generated import GENERATED
@@ -116,7 +116,7 @@ def download(name: str, progress: Progress | None = None) -> Path | None:
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
-    folder = next(root / name for root in _roots() if _writable(root / name) or root == _cache())
+    folder = next(root / name for root in _roots() if _writable(root / name) or root == cache_folder())
     for file, md5 in zip(_files(name), MD5[name], strict=True):
         fetch = pooch.HTTPDownloader(progressbar=_Bar(file, progress), chunk_size=1 << 16, timeout=20)
         failures = []
@@ -162,13 +162,9 @@ def _files(name: str) -> list[str]:
     return ["cifar-10-binary.tar.gz"] if name == "cifar10" else [f"{file}.gz" for file in FILES]
 
 
-def _cache() -> Path:
-    return platformdirs.user_cache_path("volleylab", appauthor=False)
-
-
 def _roots() -> list[Path]:
     given = os.environ.get("VOLLEYLAB_DATA")
-    return [Path(given).expanduser(), _cache()] if given else [_cache()]
+    return [Path(given).expanduser(), cache_folder()] if given else [cache_folder()]
 
 
 def _writable(folder: Path) -> bool:
@@ -187,7 +183,7 @@ def _find(name: str) -> list[Path]:
 
 def _cached(key: str, make: Callable[[], np.ndarray]) -> np.ndarray:
     """``make()``, kept in a file that is mapped, so that all of a class's kernels share one copy."""
-    path = _cache() / "unpacked" / f"{key}.npy"
+    path = cache_folder() / "unpacked" / f"{key}.npy"
     with contextlib.suppress(OSError, ValueError, EOFError):
         return np.asarray(np.load(path, mmap_mode="c"))
     array = make()

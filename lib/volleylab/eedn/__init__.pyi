@@ -3,6 +3,7 @@ from .architecture import check as check
 from .architecture import fitting_groups as fitting_groups
 from .architecture import input_shape as input_shape
 from .budget import design as design
+from .checkpoint import Checkpoint as Checkpoint
 from .network import Network as Network
 from .network import TernaryLayer as TernaryLayer
 from .network import Transduction as Transduction
@@ -15,7 +16,6 @@ from .progress import replay as replay
 from .settings import PRESETS as PRESETS
 from .settings import Layer as Layer
 from .settings import Training as Training
-from .training import Checkpoint as Checkpoint
 from .training import Run as Run
 from .training import Step as Step
 from .training import fit as fit

@@ -202,14 +202,14 @@ def _tabulate_signed(tables: Any, gradients: Any, start: int, pitch: int) -> Non
         for row in range(LANES):
             prefetch(gradients, start + half + row * pitch + WORD)
         for table in range(4):
-            at, to = start + half + 3 * table * pitch, 27 * table * WORD + half
+            at, to = start + half + TABLE_FILTERS[table] * pitch, TABLE_STARTS[table] * WORD + half
             a, b, c = load(gradients, at), load(gradients, at + pitch), load(gradients, at + 2 * pitch)
             for entry, value in enumerate(_signed_sums(a, b)):
                 store(tables, to + entry * WORD, value - c)
                 store(tables, to + (entry + 9) * WORD, value)
                 store(tables, to + (entry + 18) * WORD, value + c)
-        for table in range(2):
-            at, to = start + half + (12 + 2 * table) * pitch, (108 + 9 * table) * WORD + half
+        for table in range(4, 6):
+            at, to = start + half + TABLE_FILTERS[table] * pitch, TABLE_STARTS[table] * WORD + half
             for entry, value in enumerate(_signed_sums(load(gradients, at), load(gradients, at + pitch))):
                 store(tables, to + entry * WORD, value)
 

@@ -6,17 +6,28 @@ import numpy as np
 
 from ..datasets import Dataset, Schema
 from ..datasets.distort import distort
+from ..errors import InputError
 from .architecture import input_shape
-from .settings import Training
+from .optimiser import whitening
+from .settings import Layer, Training
 
 MAX_HELD_OUT = 5000
+SAMPLE = 512  # Images behind the whitening, and behind the statistics of each network but the last.
 LOPSIDED = 0.25
 
 
 class Examples:
     """``rows`` numbers the training examples in ``pixels``, shuffled, so that holding some out copies no others."""
 
-    def __init__(self, schema: Schema, data: Dataset, validation: Dataset | None, training: Training) -> None:
+    def __init__(
+        self, schema: Schema, data: Dataset, validation: Dataset | None, training: Training, first: Layer
+    ) -> None:
+        if training.shift >= (side := min(input_shape(schema)[:2])):
+            raise InputError(
+                f"shift is {training.shift}, but must be under the examples' shorter side of {side}."
+            )
+        if (training.distortion or training.mirror != "never") and schema.kind != "image":
+            raise InputError(f"distortion and mirror change images, but these examples are {schema.layout}.")
         self.pixels = schema.pixels(data).reshape(-1, *input_shape(schema))
         self.targets = schema.targets(data)
         share = min(training.validation, MAX_HELD_OUT / len(data)) if validation is None else 0
@@ -29,6 +40,10 @@ class Examples:
         self.fingerprint = zlib.crc32(
             self.rows.tobytes() + self.targets.tobytes(), zlib.crc32(self.pixels.data)
         )
+        self.batch = min(training.batch, len(self.rows))
+        self.per_epoch = len(self.rows) // self.batch
+        normalised = training.optimiser == "normalised"
+        self.whitening = whitening(self.pixels[self.rows[:SAMPLE]], first) if normalised else None
         self.mirrored = training.mirror == "always" or (
             training.mirror == "auto" and are_symmetric(self.pixels, self.targets, self.rows)
         )

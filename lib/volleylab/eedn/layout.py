@@ -13,7 +13,8 @@ import numpy as np
 
 from ..errors import InputError
 from .architecture import as_layers, check, layer_name
-from .settings import AXONS, CHIP_CORES, MAX_CORES, NEURONS, REACH, Layer
+from .chip import AXONS, CHIP_CORES, MAX_CORES, NEURONS, REACH
+from .settings import Layer
 from .tiling import Tiling, tile
 
 
@@ -135,3 +136,15 @@ def lay_out(layers: Any, shape: Sequence[int]) -> list[LayerPlan]:
         plans.append(_compute_plan(layer, before.features, tiling))
     _check_size(layers, [plan.cores for plan in plans])
     return plans
+
+
+def count_cores(layers: Any, shape: Sequence[int]) -> list[int]:
+    """The cores that ``allocate`` gives each of these ``layers``, whatever their weights.
+
+    ``shape`` is the images' (H, W, C). The first count is of the splitters that copy the input.
+
+    >>> layers, _, shape = vl.eedn.preset("quick")
+    >>> sum(vl.truenorth.count_cores(layers, shape))
+    161
+    """
+    return [plan.cores for plan in lay_out(layers, shape)]

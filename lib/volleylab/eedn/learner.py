@@ -36,6 +36,8 @@ def _spread(work: Callable[[int, int], Any], count: int, size: int) -> Jobs:
 class Stage:
     """One layer's passes over a batch, with the buffers that they reuse."""
 
+    whitening: np.ndarray | None = None
+
     def __init__(self, parameters: Parameters, before: PlaneShape, live: np.ndarray) -> None:
         self.parameters, self.before, self.live = parameters, before, live
         self.layer = layer = parameters.layer
@@ -107,7 +109,7 @@ class Stage:
             -(-len(out) // self.threads),
         )
 
-    def update(self, training: Training, rate: float, whitening: np.ndarray | None) -> tuple[int, int, int]:
+    def update(self, training: Training, rate: float) -> tuple[int, int, int]:
         """Return the number of flips, of -1 weights and of +1 weights."""
         p, real = self.parameters, self.filters.real
         optimiser.step(
@@ -115,14 +117,7 @@ class Stage:
         )
         hidden, velocities = (array.reshape(len(array), -1) for array in (p.hidden, p.velocities))
         optimiser.step(
-            hidden,
-            velocities,
-            self.weight_gradients,
-            training,
-            rate,
-            real,
-            training.decay,
-            whitening if real else None,
+            hidden, velocities, self.weight_gradients, training, rate, real, training.decay, self.whitening
         )
         if p.ternary is None:
             return 0, 0, 0
@@ -136,14 +131,9 @@ class Learner:
     """Trains a ``stack`` of working copies in place, on batches of ``batch`` images of ``shape``."""
 
     def __init__(
-        self,
-        stack: Sequence[Parameters],
-        feature_classes: np.ndarray,
-        shape: Shape,
-        batch: int,
-        whitening: np.ndarray | None = None,
+        self, stack: Sequence[Parameters], feature_classes: np.ndarray, shape: Shape, batch: int
     ) -> None:
-        self.feature_classes, self.whitening = feature_classes, whitening
+        self.feature_classes = feature_classes
         self.stages: list[Stage] = []
         grid, live = PlaneShape(*shape[:2], blocks_for(batch)), live_images(batch)
         for parameters in stack:
@@ -200,7 +190,5 @@ class Learner:
     def update(self, training: Training, rate: float) -> np.ndarray:
         """Apply the gradients. Return each chip layer's number of flips, of -1 weights and of +1 weights."""
         # The last layers have most weights, so they go first.
-        counts = parallel.each(lambda stage: stage.update(training, rate, self.whitening), self.stages[::-1])[
-            ::-1
-        ]
-        return np.array(counts[1:])
+        counts = parallel.each(lambda stage: stage.update(training, rate), self.stages[::-1])
+        return np.array(counts[-2::-1])

@@ -72,19 +72,19 @@ def preset(
     best = name == "best"
     # A small set gets more epochs, towards the updates that a network needs to settle.
     epochs, updates, most = (120, 5000, 500) if best else (6, 1000, 100)
-    epochs = min(max(epochs, math.ceil(updates * Training.batch / max(images, 1))), most)
-    training = Training(epochs=epochs, shift=min(height // 14, width // 14, 4) if best else 0)
+    needed = min(math.ceil(updates * Training.batch / max(images, 1)), most)
+    training = Training(epochs=max(epochs, needed), shift=min(height // 14, width // 14, 4) if best else 0)
     if cores is None:
         return Preset(funnel(shape, classes, overlap=best), training, shape)
     layers = design(shape, classes, cores)
     training = training.replace(optimiser="normalised", hysteresis=0.05, gain=12)
     if best:
         # A larger network goes on gaining for longer, and smaller steps suit a longer run.
-        longer = round(min(max(150 * math.sqrt(cores / 1024), 150), 260))
-        training = training.replace(epochs=max(epochs, longer), rate=30)
+        longer = round(min(max(130 * math.sqrt(cores / 1024), 100), 260))
+        training = training.replace(epochs=max(needed, longer), rate=30)
     if training.shift:
-        turned = {"shift": 0, "distortion": 1} if channels == 1 else {}
-        training = training.replace(mirror="auto", **turned)
+        grey = {"shift": 0, "distortion": 1, "gain": 20, "sparsity": 5e-4} if channels == 1 else {}
+        training = training.replace(mirror="auto", **grey)
     return Preset(layers, training, shape)
 
 
@@ -95,7 +95,9 @@ def preset_for(name: str, schema: Schema, images: int, cores: int | None = None)
     >>> vl.eedn.preset_for("quick", vl.datasets.Schema.learn(train), len(train)).shape
     (8, 8, 1)
     """
-    return preset(name, input_shape(schema), len(schema.classes), images, cores)
+    found = preset(name, input_shape(schema), len(schema.classes), images, cores)
+    unturned = found.training.replace(mirror="never", distortion=0)
+    return found if schema.kind == "image" else found._replace(training=unturned)
 
 
 def funnel(shape: Sequence[int], classes: int, width: int = 128, overlap: bool = False) -> tuple[Layer, ...]:

@@ -1,17 +1,12 @@
-"""The sizes of the chip, and the declared parameters of an Eedn layer and of a training run."""
+"""The declared parameters of an Eedn layer and of a training run."""
 
 from dataclasses import MISSING, dataclass
 
 from ..params import Param, Settings, param
+from .chip import MAX_CORES
 
 PRESETS = ("quick", "best", "benchmark", "one-chip")
 
-AXONS = NEURONS = 256  # Of a core.
-SIDE = 64  # Cores along a chip.
-CHIP_CORES = SIDE * SIDE
-REACH = 255  # Cores that a spike can travel each way.
-# Sixteen chips are the largest square within a packet's reach; one cell stays free for the output bus.
-MAX_CORES = (REACH + 1) ** 2 - 1
 CORES = Param(1, "design the layers of quick or best to fit this many cores", int, low=1, high=MAX_CORES + 1)
 
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .settings import AXONS, NEURONS, Layer
+from .chip import AXONS, NEURONS
+from .settings import Layer
 
 BEAM = 6
 

@@ -12,21 +12,20 @@ import numpy as np
 from .. import parallel
 from ..datasets import Dataset, Schema
 from ..errors import InputError
-from ..params import Frozen, require
+from ..params import require
 from .architecture import as_layers, check, input_shape
-from .examples import Examples
+from .checkpoint import Checkpoint, check_same_data, resumed
+from .examples import SAMPLE, Examples
 from .freezing import freeze
 from .learner import Learner
 from .network import Network
-from .optimiser import whitening
-from .parameters import Parameters, check_stack, initialise
+from .parameters import initialise
 from .planes import WORD, blocks_for
 from .presets import preset_for
-from .settings import Layer, Training
+from .settings import Training
 
 MAX_BATCH_NEURONS = 1 << 29  # Each takes from 2 to 12 bytes.
 VALIDATIONS = 25  # In a run; also one at least every 2,000 updates.
-SAMPLE = 512  # Images behind the statistics of each network but the last.
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,47 +77,6 @@ class Step:
         return self.batch / self.batches
 
 
-@dataclass(frozen=True, eq=False)
-class Checkpoint(Frozen):
-    """All that a run needs to go on. ``Run.checkpoint`` makes one, and ``train(resume=...)`` takes it.
-
-    Parameters
-    ----------
-    schema : Schema
-    training : Training
-    stack : tuple of Parameters
-        One for each layer.
-    feature_classes : int32 (features of the last layer,)
-        The class that each votes for.
-    batch : int
-        The updates made.
-    fingerprint : int
-        A checksum of the training data.
-
-    >>> train, _ = vl.datasets.load("digits")
-    >>> run = vl.eedn.train(train)
-    >>> step = next(run)
-    >>> vl.save(run.checkpoint(), "run.checkpoint")
-    >>> next(vl.eedn.train(train, resume=vl.load("run.checkpoint"))).batch
-    1
-    """
-
-    schema: Schema
-    training: Training
-    stack: tuple[Parameters, ...]
-    feature_classes: np.ndarray
-    batch: int
-    fingerprint: int
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        layers = isinstance(self.stack, tuple) and all(isinstance(p, Parameters) for p in self.stack)
-        numbers = all(isinstance(n, int) and 0 <= n < 2**62 for n in (self.batch, self.fingerprint))
-        if not (layers and numbers and isinstance(self.training, Training)):
-            raise InputError("A checkpoint must hold its Training, its Parameters and a count of updates.")
-        check_stack(self.schema, self.stack, self.feature_classes)
-
-
 class Run(Iterator[Step]):
     """A training run: an iterator of ``Step``, which works only while it is iterated.
 
@@ -150,7 +108,7 @@ class Run(Iterator[Step]):
         self.hidden = [_read_only(p.hidden) for p in self._stack[1:]]
         self.ternary = [_read_only(p.ternary) for p in self._stack[1:]]
         self.permutations = [_read_only(p.permutation) for p in self._stack[1:]]
-        self._size, self._per_epoch = _sizes(examples, self.training)
+        self._size, self._per_epoch = examples.batch, examples.per_epoch
         self.mirrored = examples.mirrored
         neurons = sum(map(math.prod, check(self.layers, input_shape(self.schema))))
         if neurons * blocks_for(self._size) * WORD > MAX_BATCH_NEURONS:
@@ -185,7 +143,7 @@ class Run(Iterator[Step]):
         """
         require("checkpoint", checkpoint, Checkpoint | None, "an Eedn checkpoint")
         state = checkpoint or self.checkpoint()
-        _check_same_data(self._start, state)
+        check_same_data(self._start, state)
         examples = self._examples
         rows = self._frozen_on(state.batch)
         *_, network = freeze(self.schema, state.stack, state.feature_classes, examples.pixels, rows)
@@ -208,8 +166,8 @@ class Run(Iterator[Step]):
     def _run(self) -> Generator[Step]:
         self._check_whole()
         examples, seed = self._examples, self.training.seed
-        shape, white = input_shape(self.schema), _whitening(examples, self.layers[0], self.training)
-        learner = Learner(self._stack, self._start.feature_classes, shape, self._size, white)
+        learner = Learner(self._stack, self._start.feature_classes, input_shape(self.schema), self._size)
+        learner.stages[0].whitening = examples.whitening
         sizes = np.array([[weights.size] for weights in self.ternary])
         step = Step(
             "validate", self.batch, self.batches, self.batch / self._per_epoch, math.nan, math.nan,
@@ -279,17 +237,6 @@ class Run(Iterator[Step]):
         return step
 
 
-def _sizes(examples: Examples, training: Training) -> tuple[int, int]:
-    """The images in a batch, and the batches in an epoch."""
-    size = min(training.batch, len(examples.rows))
-    return size, len(examples.rows) // size
-
-
-def _whitening(examples: Examples, layer: Layer, training: Training) -> np.ndarray | None:
-    normalised = training.optimiser == "normalised"
-    return whitening(examples.pixels[examples.rows[:SAMPLE]], layer) if normalised else None
-
-
 def _read_only(array: Any) -> Any:
     view = array.view()
     view.setflags(write=False)
@@ -355,44 +302,13 @@ def train(
         )
     layers = as_layers(layers.architecture if isinstance(layers, Network) else layers)
     training = (training or (resume.training if resume else default)).replace(**changes)
-    if training.shift >= (side := min(input_shape(schema)[:2])):
-        raise InputError(
-            f"shift is {training.shift}, but must be under the examples' shorter side of {side}."
-        )
-    if (training.distortion or training.mirror != "never") and schema.kind != "image":
-        raise InputError(f"distortion and mirror change images, but these examples are {schema.layout}.")
-    stack, feature_classes = initialise(layers, schema, training.seed)
-    examples = Examples(schema, data, held_out, training)
-    if (white := _whitening(examples, layers[0], training)) is not None:
-        hidden = stack[0].hidden
-        stack = (
-            stack[0].replace(hidden=(hidden.reshape(len(hidden), -1) @ white).reshape(hidden.shape)),
-            *stack[1:],
-        )
-    start = Checkpoint(schema, training, stack, feature_classes, 0, examples.fingerprint)
-    if resume:
-        before, per_epoch = resume.training, _sizes(examples, training)[1]
-        if resume.batch == before.epochs * per_epoch and training.epochs > before.epochs:
-            resume = resume.replace(training=before.replace(epochs=training.epochs))
-        _check_same(start, resume)
-    return Run(resume or start, examples)
-
-
-def _check_same_data(start: Checkpoint, other: Checkpoint) -> None:
-    if (start.schema, start.fingerprint) != (other.schema, other.fingerprint):
-        raise InputError("The checkpoint was made with other training data.")
-
-
-def _check_same(start: Checkpoint, resume: Checkpoint) -> None:
-    for name in Training.params():
-        now, before = getattr(start.training, name), getattr(resume.training, name)
-        if now != before:
-            raise InputError(f"{name} is {now}, but the checkpoint was made with {before}.")
-    _check_same_data(start, resume)
-    same_layers = [p.layer for p in start.stack] == [p.layer for p in resume.stack]
-    if not same_layers or not np.array_equal(start.feature_classes, resume.feature_classes):
-        layers = " ".join(str(p.layer) for p in resume.stack)
-        raise InputError(f"The checkpoint was made with another network: {layers}.")
+    (first, *rest), feature_classes = initialise(layers, schema, training.seed)
+    examples = Examples(schema, data, held_out, training, layers[0])
+    if examples.whitening is not None:
+        filters = first.hidden.reshape(len(first.hidden), -1)
+        first = first.replace(hidden=(filters @ examples.whitening).reshape(first.hidden.shape))
+    start = Checkpoint(schema, training, (first, *rest), feature_classes, 0, examples.fingerprint)
+    return Run(resumed(start, resume, examples.per_epoch) if resume else start, examples)
 
 
 def fit(

@@ -116,8 +116,8 @@ def analyze(volleys: Volleys, labels: Any) -> Table:
     words = np.packbits(spiked, axis=1, bitorder="little").view(np.int64)
     rows, firsts = group(words)
     measures = measure(words, targets.astype(np.int32), np.ones(len(rows), np.int32), len(classes))
-    counts = np.bincount(rows * len(classes) + targets, minlength=len(firsts) * len(classes))
-    counts = counts.reshape(len(firsts), -1)
+    cells = np.bincount(rows * len(classes) + targets, minlength=len(firsts) * len(classes))
+    counts = cells.reshape(len(firsts), -1)
     order = np.argsort(-counts.sum(axis=1), kind="stable")
     return Table(
         spiked[firsts[order], : volleys.width], counts[order], order.argsort()[rows], classes, *measures

@@ -22,6 +22,14 @@ class Fields(NamedTuple):
     grid: Pair
     corners: np.ndarray
 
+    def sample(self, count: int, rng: np.random.Generator) -> "Fields":
+        """So many of the fields, at random; or all, if there are no more."""
+        if len(self.cells) <= count:
+            return self
+        some = rng.choice(self.cells, count, replace=False)
+        some.flags.writeable = False  # Like all others, or the kernels would be compiled again.
+        return self._replace(cells=some, grid=(1, count))
+
 
 @lru_cache(64)
 def lay_out(

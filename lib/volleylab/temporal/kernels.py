@@ -4,6 +4,7 @@ A neuron fires when the sum of its responses first reaches the threshold. `refer
 finds the same time quickly. Sixteen neurons, a block, are solved at once, one to each lane of a vector. Each kind
 of response has its own solver, `_cross_*`, which states its method.
 
+Constants are passed as np.int64, because for a literal Numba would compile the callee again.
 `source` is the (starts, lines, times, width) of sparse volleys. Each row of `fields` lists the volleys, out
 of every `cells`, that one column merges. `synapses` is (column, block, 3, line, lane).
 """
@@ -579,7 +580,7 @@ def respond(source: Source, cells: int, fields: Array, synapses: Array, neuron: 
     count = len(out[0]) - 1
     for done in range(0, count, len(batch.origins)):
         for volley in range(_solve(source, cells, fields, synapses, neuron, window, done, count, batch)):
-            first = _emit(batch, volley, synapses.shape[1], neuron, row, 0)
+            first = _emit(batch, volley, synapses.shape[1], neuron, row, np.int64(0))
             _inhibit(row, first, window, k, out, done + volley)
 
 
@@ -588,7 +589,9 @@ def fire(source: Source, fields: Array, synapses: Array, neuron: Constants, batc
          out: Array, firsts: Array, width: int, window: float) -> None:  # fmt: skip
     """Every neuron's time, in rows of `width`, and each row's first. `out` has a spare vector at its end."""
     for done in range(0, len(firsts), len(batch.origins)):
-        for volley in range(_solve(source, 1, fields, synapses, neuron, window, done, len(firsts), batch)):
+        for volley in range(
+            _solve(source, np.int64(1), fields, synapses, neuron, window, done, len(firsts), batch)
+        ):
             at = (done + volley) * width
             firsts[done + volley] = _emit(batch, volley, synapses.shape[1], neuron, out, at)
 
@@ -609,7 +612,7 @@ def reward(source: Source, fields: Array, synapses: Array, neuron: Constants, ba
     """Apply the reward rule to each volley in turn, changing the column in place. Gives the number right."""
     correct, row = 0, batch.crossings
     for volley, target in enumerate(targets):
-        _solve(source, 1, fields, synapses, neuron, np.inf, volley, volley + 1, batch)
+        _solve(source, np.int64(1), fields, synapses, neuron, np.inf, volley, volley + 1, batch)
         right, rival = target * copies, 0 if target else copies
         for unit in range(weights.shape[1]):
             if unit // copies == target:

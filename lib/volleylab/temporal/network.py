@@ -148,7 +148,7 @@ class Network(Classifier, Frozen):
 
         def count(values: np.ndarray) -> tuple[int, int]:
             spikes = [len(volleys.lines) for volleys in self._chain.stages(values, fuse=True)]
-            return np.dot(spikes, counted), len(values)
+            return int(np.dot(spikes, counted)), len(values)
 
         spikes, examples = np.sum(self._map(count, data), axis=0)
         return float(spikes / max(1, examples))

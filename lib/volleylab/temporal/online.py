@@ -200,10 +200,8 @@ class Online(Settings):
         """What a layer's columns see. A shared column learns from a few fields, which change with each round."""
         unit = self.network.units[number].excite
         fields = unit.fields(volleys.grid)
-        if unit.shared and unit.learning.samples_fields(unit) and len(fields.cells) > SAMPLED_FIELDS:
-            some = self._rng(number).choice(fields.cells, SAMPLED_FIELDS, replace=False)
-            some.flags.writeable = False
-            fields = fields._replace(cells=some, grid=(1, SAMPLED_FIELDS))
+        if unit.shared and unit.learning.samples_fields(unit):
+            fields = fields.sample(SAMPLED_FIELDS, self._rng(number))
         return Batch(gather(volleys, fields, unit.neuron.t_max), targets.repeat(len(fields.cells)))
 
     def _end_round(self) -> "Online":

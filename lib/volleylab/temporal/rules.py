@@ -239,11 +239,7 @@ class Feed:
         self.most_examples = max(1, BATCH_LINES // self.lines)
 
     def batch(self, chosen: np.ndarray, distortion: float = 0, seed: int = 0) -> Batch:
-        fields = self.fields
-        if self.volleys < len(fields.cells):
-            some = np.random.default_rng(seed).choice(fields.cells, self.volleys, replace=False)
-            fields = fields._replace(cells=some, grid=(1, self.volleys))
-            some.flags.writeable = False
+        fields = self.fields.sample(self.volleys, np.random.default_rng(seed))
         chunk = self.examples.chain.chunk
 
         def merged(part: slice) -> Volleys:

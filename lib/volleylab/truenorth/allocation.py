@@ -3,14 +3,14 @@
 Axons and neurons are numbered through all cores here, as ``core * 256 + index``.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..eedn.chip import AXONS, NEURONS
 from ..eedn.layout import LayerPlan, Tile, lay_out
+from ..eedn.layout import count_cores as count_cores
 from ..eedn.network import Network, TernaryLayer
-from ..eedn.settings import AXONS, NEURONS
 from ..eedn.tiling import taps
 from ..params import require
 from .chip import BUS, NOWHERE, TYPES, Chip
@@ -205,15 +205,3 @@ def allocate(network: Network, data: Any = None, seed: int = 0) -> Chip:
     require_eedn(network)
     spikes = None if data is None else network.transduce(data[:100])
     return place(wire(network), spikes, seed)
-
-
-def count_cores(layers: Any, shape: Sequence[int]) -> list[int]:
-    """The cores that ``allocate`` gives each of these ``layers``, whatever their weights.
-
-    ``shape`` is the images' (H, W, C). The first count is of the splitters that copy the input.
-
-    >>> layers, _, shape = vl.eedn.preset("quick")
-    >>> sum(vl.truenorth.count_cores(layers, shape))
-    161
-    """
-    return [plan.cores for plan in lay_out(layers, shape)]

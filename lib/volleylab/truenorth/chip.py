@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..eedn.settings import AXONS, SIDE
+from ..eedn.chip import AXONS, SIDE
 from ..params import Frozen, Param
 
 TYPES = 4

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import parallel
-from ..eedn.settings import CHIP_CORES, SIDE
+from ..eedn.chip import CHIP_CORES, SIDE
 from ..params import Param
 from .chip import NOWHERE, Chip
 from .simulation import simulate

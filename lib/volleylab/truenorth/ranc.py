@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..eedn.settings import AXONS, NEURONS
+from ..eedn.chip import AXONS, NEURONS
 from ..files import StrPath, atomic
 from .chip import BUS, MAX_DELAY, NOWHERE, TYPES, Chip
 from .simulation import as_inputs

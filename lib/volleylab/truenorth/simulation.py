@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from .. import parallel, simd
-from ..eedn.settings import AXONS, NEURONS, SIDE
+from ..eedn.chip import AXONS, NEURONS, SIDE
 from ..errors import InputError
 from ..params import Frozen, require
 from .chip import BUS, TYPES, Chip

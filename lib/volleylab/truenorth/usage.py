@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..eedn.settings import AXONS, NEURONS
+from ..eedn.chip import AXONS, NEURONS
 from ..errors import InputError
 from ..params import require
 from .chip import NOWHERE, Chip

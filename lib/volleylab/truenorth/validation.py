@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..eedn.settings import AXONS, MAX_CORES, NEURONS, REACH
+from ..eedn.chip import AXONS, MAX_CORES, NEURONS, REACH
 from ..errors import InputError
 from ..params import Param, require
 from .chip import BUS, MAX_DELAY, MAX_WEIGHT, NOWHERE, TYPES, Chip

@@ -41,6 +41,12 @@ def badge(index: int, name: Any) -> Html:
     return tag("span", Html(f'<i style="background:{style.class_colour(index)}"></i>'), name, css="vl-badge")
 
 
+def key(colour: str, label: object) -> Html:
+    """A legend's entry."""
+    swatch = f'<i style="background:{colour};border-radius:2px;outline:1px solid {style.FAINT}"></i>'
+    return tag("span", Html(swatch), label, css="vl-badge")
+
+
 def outlined(image: np.ndarray, corner: tuple[int, int], size: int) -> np.ndarray:
     """An image (H, W, C) in colour, with the field at this one-based corner tinted."""
     colours = (image if image.shape[2] == 3 else 255 - image[..., [0, 0, 0]]).astype(float)

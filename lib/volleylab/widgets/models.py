@@ -8,11 +8,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import platformdirs
-
 from .. import datasets, storage
 from ..datasets import Dataset
 from ..errors import InputError
+from ..resources import cache_folder
 from .data import named
 from .state import Item
 
@@ -37,7 +36,7 @@ def ready_made(kind: ModuleType, data: Item, examples: Dataset, on_step: Callabl
     A named set's is kept in the user's cache until the library changes.
     """
     name = f"{kind.__name__}-{data.name}-{len(examples)}.volley"
-    path = _folder("examples") / name if data.name in datasets.NAMES else None
+    path = cache_folder() / "examples" / name if data.name in datasets.NAMES else None
     sources = (file for part in _LEARNERS for file in (Path(__file__).parents[1] / part).rglob("*.py"))
     with contextlib.suppress(InputError, OSError):
         if path and path.stat().st_mtime > max(file.stat().st_mtime for file in sources):
@@ -56,14 +55,14 @@ def send(model: Any, title: str) -> str:
     The name holds a checksum of the model, so it can never come to mean another.
     """
     ticket = hashlib.sha256(storage.to_bytes(model)).hexdigest()[:12]
-    _save(model, _folder("sent") / f"{ticket}.volley")
+    _save(model, cache_folder() / "sent" / f"{ticket}.volley")
     return f"{title} ({ticket})"
 
 
 def received(name: Any) -> Item | None:
     """The model that was sent under this name, if this machine has it."""
     match = re.fullmatch(r".{1,60} \(([0-9a-f]{12})\)", str(name))
-    if match and (path := _folder("sent") / f"{match[1]}.volley").is_file():
+    if match and (path := cache_folder() / "sent" / f"{match[1]}.volley").is_file():
         code = "vl.load('eedn.volley')  # The chip page gives this file under Export."
         return Item(name, code, lambda: storage.load(path))
     return None
@@ -94,10 +93,6 @@ def _accuracy(model: Any, examples: Dataset) -> float:
     """The accuracy on a few of the examples, or -1 if the model cannot read them."""
     few = examples[:: len(examples) // _TRIED + 1]
     return float(model.score(few)) if reads(model, few) else -1
-
-
-def _folder(name: str) -> Path:
-    return platformdirs.user_cache_path("volleylab", appauthor=False) / name
 
 
 def _save(model: Any, path: Path) -> None:

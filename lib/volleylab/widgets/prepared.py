@@ -16,7 +16,7 @@ def prepare() -> None:
     from .neuron.state import NeuronState, fire
 
     importlib.import_module("ipykernel.kernelapp")
-    for page in widgets.__all__:
+    for page in dir(widgets):
         getattr(widgets, page)
     with contextlib.suppress(Exception):  # The page meets the same error, and shows it.
         data = named(datasets.default())

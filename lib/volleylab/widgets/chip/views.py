@@ -8,18 +8,13 @@ from ...plot import style
 from ...truenorth import Activity, Chip, core_usage, layer_usage
 from ...truenorth.chip import BUS
 from .. import markup
+from ..markup import key
 from ..views import Grid
 from .result import Result
 from .state import ChipState
 
 _IDLE = (*style.rgb(style.FAINT)[0], 255)
 _SOURCE, _TARGET = "#ee3377", "#009988"
-
-
-def key(colour: str, label: object) -> markup.Html:
-    """A legend's entry."""
-    swatch = f'<i style="background:{colour};border-radius:2px;outline:1px solid {style.FAINT}"></i>'
-    return markup.tag("span", markup.Html(swatch), label, css="vl-badge")
 
 
 def role(chip: Chip, core: int) -> str:

@@ -42,10 +42,12 @@ class CloseUp(w.HBox):
         totals, right = table.counts.sum(axis=1), table.counts.max(axis=1)
         predictions = style.short(table.classes, 11)
 
+        badges = [markup.badge(neuron, name) for neuron, name in enumerate(names)]
+
         def spiked(pattern: np.ndarray) -> str:
             neurons = np.flatnonzero(pattern).tolist()
             if 0 < len(neurons) <= MOST_NAMED:
-                return markup.tag("span", *(markup.badge(neuron, names[neuron]) for neuron in neurons))
+                return markup.tag("span", *(badges[neuron] for neuron in neurons))
             return "none" if not neurons else "all" if pattern.all() else f"{len(neurons)} neurons"
 
         def line(name: str, rows: int | slice, predicts: str = "") -> list[str]:

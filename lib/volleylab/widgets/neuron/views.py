@@ -65,7 +65,11 @@ class LoneNeuron(w.HBox):
             f"fires at {spike:.2f} ms" if spike < np.inf else f"stays silent, peaking at {total.max():.1f}"
         )
         late = ", ".join(line for line, time in zip(LINES, arrivals, strict=True) if time == np.inf)
-        remark = f"dropped, over Tmax = {neuron.t_max:g} ms late: {late}" if late else "drag the spikes below"
+        remark = (
+            f"dropped, over Tmax = {neuron.t_max:g} ms late: {late}"
+            if late
+            else "these sliders move the spikes"
+        )
         self.heading.value = markup.heading(f"Spikes shift them, and they add: it {verdict}", remark)
 
 

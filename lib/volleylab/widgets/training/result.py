@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from ... import datasets, eedn, truenorth
-from ...eedn.settings import CHIP_CORES
+from ...eedn.chip import CHIP_CORES
 from ...errors import InputError
 from .session import Progress, Session
 from .state import Recipe, TrainingState

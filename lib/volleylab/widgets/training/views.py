@@ -10,8 +10,8 @@ import numpy as np
 from ...plot import style
 from ...plot.chip import NEGATIVE, POSITIVE, layer_colour
 from .. import markup
-from ..chip.views import key
 from ..controls import Controls
+from ..markup import key
 from ..views import Chart, Grid
 from ..votes import bars
 from .session import Progress
