@@ -1,4 +1,4 @@
-"""Remake the landing page's pictures and the README's screenshot. None may show an MNIST image."""
+"""Remake the landing page's pictures and the README's film. None may show an MNIST image."""
 
 import io
 import sys
@@ -20,6 +20,26 @@ VIEWS = {
     "chip": ("data=digits", ".vl-main"),
 }
 
+# The sliders in the film, and the values that each passes through.
+MOVES = {
+    "t_wta": [0.06, 0.09, 0.13, 0.18, 0.13, 0.09, 0.06, 0.04],
+    "threshold": [27, 20, 14, 20, 27, 34, 42, 50, 58, 50, 42, 34],
+    "t_rise": [13, 18, 23, 18, 13, 9.2],
+}
+
+
+def film(page):
+    frames, maps = [], {"x": 0, "y": 0, "width": 1366, "height": 470}
+    for name, values in MOVES.items():
+        for value in values:
+            browsing.type_number(page, name, str(value))
+            page.wait_for_timeout(500)
+            browsing.settle(page)
+            frames.append(Image.open(io.BytesIO(page.screenshot(clip=maps))).convert("RGB"))
+    first, *rest = (frame.quantize(255, dither=Image.Dither.NONE) for frame in frames)
+    first.save(ROOT / "docs" / "sliders.gif", save_all=True, append_images=rest, duration=300, loop=0)
+
+
 with browsing.Demo() as demo, browsing.chromium() as browser:
     for name in sys.argv[1:] or VIEWS:
         query, part = VIEWS[name]
@@ -37,8 +57,8 @@ with browsing.Demo() as demo, browsing.chromium() as browser:
                 page.get_by_role("button", name=button).click()
                 page.wait_for_timeout(wait)
         page.wait_for_timeout(4000)
-        if name == "network":
-            page.screenshot(path=ROOT / "docs" / "screenshot.png")
+        if name == "field":
+            film(page)
         picture = Image.open(io.BytesIO(page.locator(part).first.screenshot())).convert("RGB")
         picture.thumbnail((740, 740), Image.Resampling.LANCZOS)
         picture.quantize(256, Image.Quantize.FASTOCTREE).save(

@@ -2,7 +2,9 @@
 
 import asyncio
 import http.client
+import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -10,7 +12,9 @@ import urllib.request
 from urllib.parse import urlsplit
 
 import browsing
+import psutil
 import pytest
+from tornado.websocket import websocket_connect
 
 from volleylab import server
 from volleylab.cli import main
@@ -100,6 +104,41 @@ def test_a_kernel_outlives_its_page_only_briefly(monkeypatch):
     assert survives(1000, 1) and survives(1010, 0)
     assert not survives(1025, 0)
     kernels._kernels.clear()
+
+
+def opened_kernel(demo):
+    page = get(demo, "/voila/render/field.ipynb?data=digits")[1].decode()
+    return re.search(r'"kernelId": "([\w-]+)"', page)[1]
+
+
+def test_a_killed_server_leaves_no_kernel_and_ran_no_file_of_its_folder(tmp_path):
+    for name in "selectors", "ipywidgets":
+        (tmp_path / f"{name}.py").write_text("open('ran', 'w')")
+    with browsing.Demo(cwd=tmp_path) as demo:
+        opened_kernel(demo)
+        family = psutil.Process(demo.process.pid).children(recursive=True)
+        assert len(demo.kernels()) == 1
+        demo.process.kill()
+    assert all(left.status() == psutil.STATUS_ZOMBIE for left in psutil.wait_procs(family, timeout=10)[1])
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_page_without_the_newer_protocol_gets_its_widgets(demo):
+    async def states(kernel):
+        socket = await websocket_connect(f"ws{demo.address[4:]}api/kernels/{kernel}/channels")
+        control = {"comm_id": "control", "target_name": "jupyter.widget.control"}
+        for kind, data in ("comm_open", {}), ("comm_msg", {"method": "request_states"}):
+            header = {"msg_id": kind, "msg_type": kind, "session": "viewer", "version": "5.3"}
+            message = {"header": header, "parent_header": {}, "metadata": {"version": "1.0.0"}}
+            socket.write_message(
+                json.dumps(message | {"channel": "shell", "content": control | {"data": data}})
+            )
+        while "update_states" not in (answer := str(await socket.read_message())):
+            pass
+        socket.close(1001)
+        return answer
+
+    assert "vl-set-threshold" in asyncio.run(asyncio.wait_for(states(opened_kernel(demo)), 100))
 
 
 def test_lab_never_overwrites(tmp_path):
