@@ -1,6 +1,8 @@
 """Test accuracy, time and memory of the temporal presets, as the mean of three seeds.
 
 python benchmarks/temporal_accuracy.py [CASE ...]      cases: scaling, two-layer, mnist:quick, mnist:best, fashion:best
+
+A case may name a folder too, as in cifar10-jpeg:best. Add a count of seeds as in mnist:best:1.
 """
 
 import sys
@@ -19,10 +21,10 @@ def trained(*args, **options):
     return step.network, clock.seconds, peak / 1e6
 
 
-def accuracy(name, preset):
+def accuracy(name, preset, seeds=3):
     train, test = vl.datasets.load(name)
     rows = []
-    for seed in range(3):
+    for seed in range(int(seeds)):
         network, seconds, memory = trained(train, preset, seed=seed)
         # The window comes from the test images' margins alone, and sees none of their labels.
         sure = vl.datasets.measure(

@@ -47,6 +47,14 @@ def test_an_old_journal_goes_on_with_every_setting_and_only_true_scores(name, di
     assert tune(**call, journal=path, trials=len(old) + 2).to_frame().equals(tuning.to_frame())
 
 
+def test_an_old_journal_goes_on_though_its_preset_has_changed(tmp_path):
+    (path, old), data = old_journal("temporal-best", tmp_path), vl.datasets.load("mnist-sample")[0]
+    with pytest.warns(UserWarning, match="no longer hold"):
+        tuning = tune(TemporalTask(data[:30], data[30:130], "best"), journal=path, trials=3)
+    assert all(one["values"] in [trial.values for trial in tuning.trials] for one in old)
+    assert json.dumps(json.loads(path.read_text())["outdated"]) == json.dumps(old)
+
+
 def test_scores_that_still_hold_are_not_measured_again(digits, tmp_path, monkeypatch):
     (path, old), call = old_journal("two-layer", tmp_path), CALLS["two-layer"](digits[0])
     measured, measure = [], TwoLayerTask.measure

@@ -98,6 +98,8 @@ def _with_triangles(name: str, data: Dataset) -> Design:
         design = for_bytes("best" if name == "best" else "quick", data)
         if name != "quick" and has_fields and design.coding == Coding():
             design = _for_strokes(name, design, schema, data)
+        elif name == "best" and has_fields and schema.shape[2] == 3:
+            design = _for_photographs(design, schema, data)
     return _answering_early(design) if name == "early" else design
 
 
@@ -142,6 +144,14 @@ def _for_strokes(name: str, plain: Design, schema: Schema, data: Dataset) -> Des
     upright = Upright(plain.coding).fit(pixels)
     helps = _nearest_mean_score(upright.images(pixels), targets) > _nearest_mean_score(pixels, targets)
     return plain.replace(coding=upright) if helps else plain
+
+
+def _for_photographs(plain: Design, schema: Schema, data: Dataset) -> Design:
+    """More neurons under a narrower window, wider pools, and a wide margin, since most classes overlap."""
+    first, *_ = plain.units
+    rows, columns = first.fields(schema.shape[:2]).grid
+    units = first.replace(neurons=256), WTA(0.15), Pool(min(8, rows, columns), 4), ANSWER.replace(reach=0.015)
+    return Design(units, plain.coding, Training(_epochs(5, "best", data), 0.15, 0.04))
 
 
 def _nearest_mean_score(pixels: np.ndarray, targets: np.ndarray) -> float:

@@ -67,6 +67,10 @@ def read(path: StrPath, task: Task, ranges: Ranges, plan: Search) -> Journal:
             raise InputError("It was written by a newer volleylab.")
         if version == 1 and _names_task(saved["search"]["task"], task):
             saved["search"]["task"] = task.fingerprint()
+            if task.runs_users_code and all(
+                trial["values"].keys() == ranges.keys() for trial in saved["trials"]
+            ):
+                saved["search"]["space"] = journal.search["space"]  # The usual ranges follow the start.
         if changed := [name for name, value in journal.search.items() if saved["search"][name] != value]:
             raise InputError(
                 f"It holds a search with another {' and '.join(changed)}. Give the same data and options "
@@ -93,11 +97,15 @@ def read(path: StrPath, task: Task, ranges: Ranges, plan: Search) -> Journal:
 
 
 def _names_task(fingerprint: str, task: Task) -> bool:
-    """Whether a fingerprint of version 1 has this task's kind, data and start. Tasks have gained parameters since."""
+    """Whether a fingerprint of version 1 has this task's kind, data and start. Tasks have gained parameters since.
+
+    A design's start is not compared, since the presets have changed too. Its scores are checked in any case.
+    """
     found = re.match(r"(\w+ \w+) (\{.*?\})", fingerprint)
     if not found or not task.fingerprint().startswith(found[1]):
         return False
-    return all(task.start.get(name, value) == value for name, value in ast.literal_eval(found[2]).items())
+    start = {} if task.runs_users_code else ast.literal_eval(found[2])
+    return all(task.start.get(name, value) == value for name, value in start.items())
 
 
 def _decoded(entry: dict[str, Any], task: Task, ranges: Ranges) -> Trial:
