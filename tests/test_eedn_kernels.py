@@ -179,3 +179,18 @@ def test_algorithm_1_refuses_what_the_library_refuses():
         assert fits == (groups in eedn.fitting_groups(layer, inputs))
         verdicts.add(bool(fits))
     assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_image_alone_spikes_as_the_reference_does(seed):
+    rng = np.random.default_rng(seed)
+    kernel = (1, 1, 2, 3, 5, 11)[seed % 6]
+    width = 128 // kernel**2 - (seed > 5 and kernel < 11)  # Taps that fill both words, or straddle them.
+    layers = [(2 * width, 1), (24, kernel, 1 + seed % 2, kernel // 2, 2), (12, 2, 1, 1, 1)]
+    network = eedn.Network.random(layers, (11, 7, 2), seed=seed)
+    pixels = rng.integers(256, size=(1, 11, 7, 2), dtype=np.uint8)
+    alone, together = network.spikes(pixels), network.spikes(pixels.repeat(2, axis=0))
+    for fast, batched, slow in zip(alone, together, reference.deployed_spikes(network, pixels), strict=True):
+        assert 0 < fast.mean() < 1
+        np.testing.assert_array_equal(fast, batched[:1])
+        np.testing.assert_array_equal(fast, slow)

@@ -1,5 +1,6 @@
 """A layer's weights, made ready for the forward kernels. Training, freezing and prediction all use these."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,11 +39,22 @@ class Filters:
     def levels(self, first: int, last: int, grid: PlaneShape, inputs: np.ndarray, out: np.ndarray) -> None:
         self._apply(first, last, grid, inputs, NO_THRESHOLDS, out)
 
-    def spikes(self, grid: PlaneShape, inputs: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    def spikes(self, grid: PlaneShape, inputs: np.ndarray, thresholds: np.ndarray, images: int) -> np.ndarray:
         """Planes with a spike wherever a feature's level reaches its threshold."""
-        out = grid.after(self.layer).silence(self.layer.features)
-        self._apply(0, len(out), grid, inputs, thresholds, out.view(self.dtype))
+        after = grid.after(self.layer)
+        out = after.silence(self.layer.features)
+        if images == 1 and not self.real:
+            wiring = self.channels, sources(self.layer, grid), after.locations
+            forward.respond_to_one(inputs, *wiring, self._masks, thresholds, out)
+        else:
+            self._apply(0, len(out), grid, inputs, thresholds, out.view(self.dtype))
         return out
+
+    @cached_property
+    def _masks(self) -> np.ndarray:
+        by_tap = self.weights.reshape(len(self.weights), self.channels.shape[1], -1).swapaxes(1, 2)
+        weights = np.pad(by_tap.reshape(self.weights.shape), ((0, 0), (0, 128 - self.weights.shape[1])))
+        return np.packbits(np.hstack([weights != 0, weights < 0]), axis=1, bitorder="little").view("<u8")
 
     def _apply(self, first: int, last: int, grid: PlaneShape, inputs: Any, thresholds: Any, out: Any) -> None:
         table = sources(self.layer, grid)

@@ -12,7 +12,21 @@ from llvmlite import ir
 from numba import types
 
 from ..parallel import kernel
-from ..simd import LANES, aligned, bits, convert, fma, intrinsic, load, shuffle, splat, store, total, where
+from ..simd import (
+    LANES,
+    aligned,
+    bits,
+    convert,
+    count_ones,
+    fma,
+    intrinsic,
+    load,
+    shuffle,
+    splat,
+    store,
+    total,
+    where,
+)
 from .planes import TILE, WORD
 
 
@@ -159,6 +173,44 @@ def _pick(typer: Any, array: Any, offset: Any, picks: Any) -> Any:
         return result
 
     return picks(array, types.intp, picks), build
+
+
+@kernel
+def respond_to_one(
+    inputs: Any, channels: Any, sources: Any, locations: int, masks: Any, thresholds: Any, out: Any
+) -> None:
+    """``respond`` for the first image alone, which would leave 31 bits of each word idle.
+
+    Here the two words of a field hold its 128 inputs, tap by tap, and a count is a population count. ``masks`` has
+    the same two words of each filter's nonzero weights, and then of its -1s.
+    """
+    (groups, width), one = channels.shape, np.uint64(1)
+    size = len(masks) // groups
+    cells, fields = np.empty((2, inputs.shape[1]), np.uint64), np.empty((2, locations), np.uint64)
+    for group in range(groups):
+        cells[:], fields[:] = 0, 0
+        for channel in range(width):
+            plane, cell, place = (
+                inputs[channels[group, channel]],
+                cells[channel // 64],
+                np.uint64(channel % 64),
+            )
+            for word in range(len(plane)):
+                cell[word] |= (plane[word] & one) << place
+        for tap in range(len(sources)):
+            half, place = np.uint64(tap * width // 64), np.uint64(tap * width % 64)
+            for location in range(locations):
+                source = sources[tap, location]
+                fields[half, location] |= cells[0, source] << place
+                fields[1, location] |= cells[1, source] | cells[0, source] >> one >> np.uint64(63) - place
+        for feature in range(np.uint64(group * size), np.uint64((group + 1) * size)):
+            low, high, low_sign, high_sign = masks[feature]
+            threshold = np.int64(thresholds[feature])
+            for location in range(locations):
+                count = count_ones((fields[0, location] ^ low_sign) & low)
+                out[feature, location] = (
+                    count + count_ones((fields[1, location] ^ high_sign) & high) >= threshold
+                )
 
 
 @kernel

@@ -104,7 +104,9 @@ def propagate(
     found = [pack(pixels)]
     for part in parts:
         grid, inputs = found[-1]
-        found.append((grid.after(part.layer), part._filters.spikes(grid, inputs, part._thresholds)))
+        found.append(
+            (grid.after(part.layer), part._filters.spikes(grid, inputs, part._thresholds, len(pixels)))
+        )
     return found
 
 
