@@ -233,11 +233,9 @@ def times():
 
 
 def one_stream(name, data):
-    learner = vl.temporal.Online.start(data[:600]).learn(data[:600])[0]
-    rest, model = (
-        data[600:1400],
-        vl.TemporalClassifier().partial_fit(data.images[:600], data.labels[:600], data.labels),
-    )
+    first, rest, classes = data[:600], data[600:1400], np.unique(data.labels)
+    learner = vl.temporal.Online.start(first, classes=classes).learn(first)[0]
+    model = vl.TemporalClassifier().partial_fit(first.images, first.labels, classes)
     seconds = warm(lambda: learner.learn(rest))
     record(
         "learn online", "Python", name, seconds, "predicting", warm(lambda: learner.network.classify(rest))

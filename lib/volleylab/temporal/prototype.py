@@ -51,16 +51,15 @@ class _Matching:
 
     def __init__(self, rule: Prototype, setup: Setup) -> None:
         self.rule, self.setup, neuron, sample = rule, setup, setup.unit.neuron, setup.sample.volleys
-        # The threshold is that of a neuron which weighs all of a typical volley's spikes alike.
-        alike = np.full(
-            sample.width, neuron.w_max / np.sqrt(max(1, sample.counts.sum() / max(1, len(sample))))
-        )
-        if setup.column and setup.memory:  # The patterns were learned for this threshold.
-            neuron = setup.column.neuron
-        else:
-            neuron = Column(alike, neuron).with_reach(sample, setup.unit.reach).neuron
-        self.column = Column(setup.column.weights if setup.column else np.zeros(setup.shape), neuron)
         self.memory = setup.memory or (np.zeros(setup.shape[0], int),)
+        if setup.column and setup.memory:  # The patterns were learned for this column's threshold.
+            self.column = setup.column
+            return
+        # The threshold is that of a neuron which weighs all of a typical volley's spikes alike.
+        spikes = max(1, sample.counts.sum() / max(1, len(sample)))
+        alike = Column(np.full(sample.width, neuron.w_max / np.sqrt(spikes)), neuron)
+        neuron = alike.with_reach(sample, setup.unit.reach).neuron
+        self.column = Column(setup.column.weights if setup.column else np.zeros(setup.shape), neuron)
 
     def learn(self, batch: Batch) -> int:
         targets, neuron = self.setup.checked_targets(batch), self.column.neuron
