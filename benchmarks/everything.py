@@ -36,7 +36,7 @@ NOTICEABLE = 0.25  # Seconds. A smaller loss is listed last, whatever its ratio.
 
 def warm(job):
     """The second run's time, unless the first was too long for compilation or caches to matter."""
-    return seconds if (seconds := timed(job)) > 3 else timed(job)
+    return seconds if (seconds := timed(job)) > 20 else timed(job)
 
 
 def record(feature, interface, data, seconds, floor, floor_seconds):
@@ -98,7 +98,7 @@ def starting():
         with tempfile.TemporaryDirectory() as empty:
             job = volleylab(f"{line} --data mnist-sample", NUMBA_CACHE_DIR=empty)
             name = line.partition(" --")[0]
-            record(f"first {name}", "command line", "sample", warm(job), "a warm run", warm(job))
+            record(f"first {name}", "command line", "sample", timed(job), "a warm run", warm(job))
 
 
 def study(name, data):
