@@ -23,7 +23,7 @@ def network(digits):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(models, "_folder", tmp_path.joinpath)
+    monkeypatch.setattr(models, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(page, "PAUSE", 0)
 
 

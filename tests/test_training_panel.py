@@ -193,7 +193,7 @@ def send(panel, rng):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_actions(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "_folder", tmp_path.joinpath)
+    monkeypatch.setattr(models, "cache_folder", lambda: tmp_path)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rows.csv").write_bytes(acting.TABLE)
     made = {}
