@@ -2,7 +2,7 @@
 
 python benchmarks/eedn_twin.py [EPOCHS]
 
-The layers designed for 1,024 cores are trained three ways, and scored on validation images.
+The same layers, which take 947 cores, are trained three ways, and scored on validation images.
 """
 
 import sys
@@ -15,6 +15,8 @@ from eedn_accuracy import load
 from torch import nn
 
 import volleylab as vl
+
+LAYERS = [(56, 4, 2, 1, 1), (224, 3, 2, 1, 4), (448, 3, 2, 1, 16), (448, 2, 1, 0, 14), (896, 2, 1, 0, 14)]
 
 
 class Twin(nn.Module):
@@ -55,7 +57,8 @@ if __name__ == "__main__":
     torch.set_flush_denormal(True)
     train, validation = load("cifar10-jpeg")[0].split(0.1)
     epochs = int(sys.argv[1]) if sys.argv[1:] else 3
-    run = vl.eedn.train(train, "quick", epochs, cores=1024, validation=validation)
+    training = vl.eedn.preset("quick", (32, 32, 3), cores=1024).training
+    run = vl.eedn.train(train, LAYERS, epochs, training=training, validation=validation)
     for name, neuron in ("spikes", peer.Neuron.apply), ("ReLU", F.relu):
         print(f"Real weights, {name}: {twin_accuracy(run, train, validation, neuron):.1%}", flush=True)
     *_, last = run
