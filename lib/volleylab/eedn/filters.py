@@ -7,6 +7,7 @@ import numpy as np
 
 from ..simd import aligned
 from . import forward
+from .architecture import MAX_INPUTS
 from .planes import WORD, PlaneShape, sources
 from .settings import Layer
 
@@ -39,8 +40,10 @@ class Filters:
     def levels(self, first: int, last: int, grid: PlaneShape, inputs: np.ndarray, out: np.ndarray) -> None:
         self._apply(first, last, grid, inputs, NO_THRESHOLDS, out)
 
-    def spikes(self, grid: PlaneShape, inputs: np.ndarray, thresholds: np.ndarray, images: int) -> np.ndarray:
-        """Planes with a spike wherever a feature's level reaches its threshold."""
+    def spikes(
+        self, grid: PlaneShape, inputs: np.ndarray, thresholds: np.ndarray, images: int
+    ) -> tuple[PlaneShape, np.ndarray]:
+        """The next grid, and planes with a spike wherever a feature's level reaches its threshold."""
         after = grid.after(self.layer)
         out = after.silence(self.layer.features)
         if images == 1 and not self.real:
@@ -48,12 +51,14 @@ class Filters:
             forward.respond_to_one(inputs, *wiring, self._masks, thresholds, out)
         else:
             self._apply(0, len(out), grid, inputs, thresholds, out.view(self.dtype))
-        return out
+        return after, out
 
     @cached_property
     def _masks(self) -> np.ndarray:
         by_tap = self.weights.reshape(len(self.weights), self.channels.shape[1], -1).swapaxes(1, 2)
-        weights = np.pad(by_tap.reshape(self.weights.shape), ((0, 0), (0, 128 - self.weights.shape[1])))
+        weights = np.pad(
+            by_tap.reshape(self.weights.shape), ((0, 0), (0, MAX_INPUTS - self.weights.shape[1]))
+        )
         return np.packbits(np.hstack([weights != 0, weights < 0]), axis=1, bitorder="little").view("<u8")
 
     def _apply(self, first: int, last: int, grid: PlaneShape, inputs: Any, thresholds: Any, out: Any) -> None:

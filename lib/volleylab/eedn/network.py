@@ -103,10 +103,7 @@ def propagate(
     """The planes of ``pixels`` (N, H, W, C), and then each layer's."""
     found = [pack(pixels)]
     for part in parts:
-        grid, inputs = found[-1]
-        found.append(
-            (grid.after(part.layer), part._filters.spikes(grid, inputs, part._thresholds, len(pixels)))
-        )
+        found.append(part._filters.spikes(*found[-1], part._thresholds, len(pixels)))
     return found
 
 
